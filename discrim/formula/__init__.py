@@ -1,0 +1,1 @@
+"""Formula text to terms, to a picklable blueprint, to a design matrix. Knows no method."""

@@ -1,0 +1,116 @@
+"""The one entrance for data."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from discrim.arrays import Ints
+from discrim.errors import DiscrimError, suggestion
+from discrim.frames.columns import Column, as_column
+
+_REPEATED = -1
+
+
+class Table:
+    """A snapshot of the user's data. A column is read, and checked, only when it is asked for."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        # pandas copies on write, so this is free and the caller's later edits do not reach it.
+        self._frame = frame.copy(deep=False)
+        self.names = tuple(str(name) for name in frame.columns.tolist())
+        self._positions: dict[str, int] = {}
+        for at, name in enumerate(self.names):
+            self._positions[name] = _REPEATED if name in self._positions else at
+        self._columns: dict[str, Column] = {}
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._positions
+
+    def __getitem__(self, name: str) -> Column:
+        if name not in self._columns:
+            self._columns[name] = self._read(name)
+        return self._columns[name]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_columns": {}}
+
+    @property
+    def index(self) -> pd.Index:
+        """The user's row labels."""
+        return self._frame.index
+
+    def dtype(self, name: str) -> Any:
+        """The pandas dtype in which the user gave a column."""
+        return self._series(name).dtype
+
+    def take(self, rows: Ints) -> Table:
+        """These rows, in this order. Factors keep all their levels."""
+        return _TakenRows(self, rows)
+
+    def _read(self, name: str) -> Column:
+        return as_column(name, self._series(name))
+
+    def _series(self, name: str) -> pd.Series:
+        position = self._positions.get(name)
+        if position is None:
+            raise DiscrimError(f"The data has no column {name!r}. {suggestion(name, self.names)}")
+        if position == _REPEATED:
+            raise DiscrimError(f"More than one column is named {name!r}. Rename or drop one.")
+        return self._frame.iloc[:, position]
+
+
+class _TakenRows(Table):
+    def __init__(self, whole: Table, rows: Ints) -> None:
+        self._whole, self._rows = whole, rows
+        self._frame, self.names, self._positions = whole._frame, whole.names, whole._positions
+        self._columns = {}
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @cached_property
+    def index(self) -> pd.Index:
+        return self._whole.index[self._rows]
+
+    def _read(self, name: str) -> Column:
+        return self._whole[name][self._rows]
+
+
+def as_table(data: Any, argument: str = "data") -> Table:
+    """Take a pandas, polars or Arrow table, a dict of columns, or the path of a file."""
+    return data if isinstance(data, Table) else Table(_as_frame(data, argument))
+
+
+def _as_frame(data: Any, argument: str) -> pd.DataFrame:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, str | os.PathLike):
+        from discrim.frames.files import read
+
+        return read(data)
+    if isinstance(data, Mapping):
+        return _from_columns(data, argument)
+    from discrim.frames.foreign import from_other_library
+
+    return from_other_library(data, argument)
+
+
+def _from_columns(columns: Mapping[Any, Any], argument: str) -> pd.DataFrame:
+    if all(pd.api.types.is_scalar(values) for values in columns.values()):
+        return pd.DataFrame([columns])
+    lengths = {name: len(v) for name, v in columns.items() if not pd.api.types.is_scalar(v)}
+    shortest, longest = min(lengths, key=lengths.__getitem__), max(lengths, key=lengths.__getitem__)
+    if lengths[shortest] != lengths[longest]:
+        raise DiscrimError(
+            f"The columns of {argument} must be equally long, but {shortest!r} has "
+            f"{lengths[shortest]:,} values and {longest!r} has {lengths[longest]:,}."
+        )
+    return pd.DataFrame(dict(columns))

@@ -1,0 +1,1 @@
+"""Canonical analysis, tests, confusion tables and ROC curves, as small result records."""

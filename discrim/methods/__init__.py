@@ -1,0 +1,1 @@
+"""The Fit base class, then one module or package a method."""

@@ -1,0 +1,80 @@
+"""The arguments that every method shares: subset, weights and seed."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from discrim.arrays import Floats, Ints
+from discrim.errors import DiscrimError
+from discrim.formula.subset import rows_where
+from discrim.frames.alignment import aligned
+from discrim.frames.columns import Factor
+from discrim.frames.table import Table
+from discrim.options import check_number
+from discrim.random import RRandom
+
+_LARGEST_SEED = 2**31 - 1
+
+
+def read_subset(subset: Any, table: Table) -> Ints | None:
+    """Positions from an R expression, a mask, or positions (whose order and repeats are kept)."""
+    if subset is None:
+        return None
+    if isinstance(subset, str):
+        return rows_where(subset, table)
+    if np.ndim(subset) != 1:
+        raise DiscrimError(
+            "subset must be a mask, a list of positions, or an R expression as text."
+        )
+    kind = pd.api.types.infer_dtype(pd.Series(subset).dropna())
+    if kind == "boolean":
+        mask = aligned("subset", subset, table)
+        assert isinstance(mask, Factor)
+        return np.flatnonzero(mask.codes == 1)
+    if kind not in ("integer", "empty") and len(subset):
+        raise DiscrimError(
+            f"subset must hold True and False or whole positions, not {kind} values."
+        )
+    positions = np.array(subset, dtype=np.intp)
+    outside = positions[(positions < 0) | (positions >= len(table))]
+    if len(outside):
+        raise DiscrimError(
+            f"subset has the position {outside[0]}, but positions run from 0 to {len(table) - 1}. "
+            "To leave rows out, give a mask."
+        )
+    if len(positions) == len(table) > 2 and positions.max() <= 1:
+        raise DiscrimError("subset holds only 0 and 1. If it is a mask, convert it to bool.")
+    return positions
+
+
+def read_weights(weights: Any, table: Table) -> Floats | None:
+    """One weight for each row of the table, from values or a column's name."""
+    if weights is None:
+        return None
+    name = f"The weights column {weights!r}" if isinstance(weights, str) else "weights"
+    values = table[weights] if isinstance(weights, str) else aligned("weights", weights, table)
+    if isinstance(values, Factor):
+        raise DiscrimError(f"{name} must hold numbers, not labels such as {values.levels[0]!r}.")
+    wrong = values[(values < 0) | np.isinf(values)]
+    if len(wrong):
+        raise DiscrimError(f"{name} must be finite and not negative, but one is {wrong[0]}.")
+    return values
+
+
+def read_seed(seed: int | RRandom | None) -> int | RRandom:
+    """The seed to keep on a result: the number given or drawn, or the stream as it stands now."""
+    if isinstance(seed, RRandom):
+        return seed.copy()
+    if seed is None:
+        return int.from_bytes(os.urandom(4)) % _LARGEST_SEED
+    check_number("seed", seed, whole=True, at_least=-_LARGEST_SEED, at_most=_LARGEST_SEED)
+    return int(seed)
+
+
+def stream(seed: int | RRandom) -> RRandom:
+    """A new stream that starts where a kept seed says."""
+    return seed.copy() if isinstance(seed, RRandom) else RRandom(seed)

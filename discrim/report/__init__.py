@@ -1,0 +1,1 @@
+"""Tables and figures as text, HTML, Markdown and LaTeX. Computes no statistics."""

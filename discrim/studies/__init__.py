@@ -1,0 +1,1 @@
+"""Whatever refits a model."""
