@@ -1,0 +1,146 @@
+"""`to_r` and `verify`: one script, printed or run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from discrim.compat import rcode
+from discrim.compat.checks import AGREES, DIFFERS, NOT_COMPARED, Check, Judgement, Proof, judge
+from discrim.compat.session import RValue, answers_from_r, r_versions
+from discrim.compat.setup import Setup
+from discrim.errors import DiscrimError, collected_warnings, listed
+from discrim.methods.base import Fit
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verification:
+    """How a result agrees with R's.
+
+    `versions` holds those of R and its packages; `notes` names the deliberate differences met.
+    """
+
+    _judgements: Mapping[str, Judgement]
+    versions: Mapping[str, str]
+    notes: tuple[str, ...]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row a quantity: `difference` (over R's largest entry), `tolerance`, `verdict`, `note`."""
+        index = pd.Index(list(self._judgements), name="quantity")
+        return pd.DataFrame(list(self._judgements.values()), index=index)
+
+    @property
+    def passed(self) -> bool:
+        """Whether every quantity that was compared agrees."""
+        verdicts = {judgement.verdict for judgement in self._judgements.values()}
+        return AGREES in verdicts and DIFFERS not in verdicts
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        width = max(map(len, ["quantity", *self._judgements]))
+        lines = [f"{'quantity':<{width}}  difference  tolerance  verdict"]
+        for quantity, (difference, tolerance, verdict, note) in self._judgements.items():
+            size = "" if np.isnan(difference) else f"{difference:.1e}" if difference else "0"
+            remark = f"{verdict} ({note})" if note else verdict
+            lines.append(f"{quantity:<{width}}  {size:>10}  {tolerance:>9.3g}  {remark}")
+        versions = ", ".join(f"{name} {version}" for name, version in self.versions.items())
+        outcome = "Agrees with" if self.passed else "DOES NOT agree with"
+        return "\n".join(
+            [*lines, "", *(f"Note: {n}" for n in self.notes), f"{outcome} {versions}."]
+        )
+
+
+def to_r(result: Any) -> str:
+    """The R script that gives this fit or tuning result, from a data frame called `data`.
+
+    Examples
+    --------
+    >>> import discrim
+    >>> fit = discrim.discriminate("Species ~ .", discrim.data.load("iris"))
+    >>> "fit <- lda(Species ~ ., data = data)" in to_r(fit)
+    True
+    """
+    proof = _proof(result)[1]
+    results = [f"{rcode.comment(check.quantity)}\n{_guarded(check)}" for check in proof.checks]
+    return "\n".join([_model_script(proof), "", *results]) + "\n"
+
+
+def verify(result: Any) -> Verification:
+    """Rerun a fit or a tuning result in R, and compare every quantity.
+
+    R gets the user's data and the script that `to_r` prints, through rpy2 in a child process.
+
+    Returns
+    -------
+    Verification
+        With `passed`, and `table`: a row a quantity.
+    """
+    return compared(result, *ask_r(result))
+
+
+def ask_r(result: Any) -> tuple[dict[str, RValue | str], dict[str, str]]:
+    """R's value, or its error message, for each quantity; and the versions that gave them."""
+    setup, proof = _proof(result)
+    versions = r_versions(proof.packages, {p: None for check in proof.checks for p in check.needs})
+    checks = [check for check in proof.checks if all(p in versions for p in check.needs)]
+    answers = answers_from_r(_model_script(proof), [c.r for c in checks], {"data": setup.columns})
+    return {check.quantity: answer for check, answer in zip(checks, answers, strict=True)}, versions
+
+
+def compared(
+    result: Any, answers: Mapping[str, RValue | str], versions: Mapping[str, str]
+) -> Verification:
+    """Judge a result against R's answers, whether fresh or recorded."""
+    proof = _proof(result)[1]
+    judgements = {check.quantity: _judged(check, answers) for check in proof.checks}
+    assert len(judgements) == len(proof.checks), "two checks share a name"
+    return Verification(judgements, dict(versions), tuple(proof.notes))
+
+
+def _judged(check: Check, answers: Mapping[str, RValue | str]) -> Judgement:
+    if check.quantity not in answers and check.needs:
+        return Judgement(np.nan, check.tolerance, NOT_COMPARED, f"R lacks {listed(check.needs)}")
+    try:
+        with collected_warnings():
+            ours = check.ours()
+    except DiscrimError as error:
+        return Judgement(np.nan, check.tolerance, NOT_COMPARED, str(error))
+    answer = answers.get(check.quantity, "no answer")
+    if isinstance(answer, str):
+        return Judgement(np.inf, check.tolerance, DIFFERS, f"R: {answer}")
+    return judge(check, ours, answer)
+
+
+def _proof(result: Any) -> tuple[Setup, Proof]:
+    fit = getattr(result, "best_fit", result)
+    if not isinstance(fit, Fit):
+        raise DiscrimError(
+            f"Expected a fit or a tuning result, not {type(result).__name__}. If it holds a fit "
+            "(as .fit, say), pass that."
+        )
+    setup = Setup(fit._analysis, fit._training)
+    proof = setup.proof()
+    with collected_warnings():
+        for module in [fit.method, "canonical"] if result is fit else ["tune"]:
+            proof += import_module(f"discrim.compat.{module}").proof(result, setup)
+    return setup, proof
+
+
+def _model_script(proof: Proof) -> str:
+    lines = [rcode.comment("`data` is the data frame that discrim was given.")]
+    lines += [rcode.comment(note) for note in proof.notes]
+    lines += [f"library({package})" for package in proof.packages]
+    return "\n".join([*lines, "", *proof.lines])
+
+
+def _guarded(check: Check) -> str:
+    installed = [f'requireNamespace("{package}", quietly = TRUE)' for package in check.needs]
+    return f"if ({' && '.join(installed)}) {check.r}" if installed else check.r
