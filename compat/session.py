@@ -63,7 +63,8 @@ def answers_from_r(
 ) -> list[RValue | str]:
     """As `run_r`, but an expression that fails gives R's message in its place."""
     packed = {name: _packed(value) for name, value in objects.items()}
-    reply = _child.ask("run", script, list(expressions), packed)
+    # str() sheds subclasses, which the child would have to import discrim to unpickle.
+    reply = _child.ask("run", str(script), [str(code) for code in expressions], packed)
     if isinstance(reply, str):
         raise RError(f"R stopped: {reply}")
     return [answer if isinstance(answer, str) else _unpacked(*answer) for answer in reply]

@@ -10,6 +10,13 @@ def pytest_runtest_setup(item):
         try:
             r_versions(["MASS", "nnet", "e1071", "gbm"])
         except RUnavailableError as error:
-            if os.environ.get("DISCRIM_REQUIRE_R"):
-                raise
             pytest.skip(str(error))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """With DISCRIM_REQUIRE_R set, as in CI, a live test that is skipped has failed."""
+    report = yield
+    if report.skipped and item.get_closest_marker("live") and os.environ.get("DISCRIM_REQUIRE_R"):
+        report.outcome, report.longrepr = "failed", f"A live test was skipped: {report.longrepr}"
+    return report
