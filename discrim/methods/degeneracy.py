@@ -1,0 +1,51 @@
+"""Columns that carry nothing of their own, and the warnings that name them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+
+from discrim.arrays import Floats, Mask
+from discrim.errors import DiscrimError, listed, warn
+
+_ROWS_GLANCED_AT = 64
+
+
+def constant_columns(x: Floats) -> Mask:
+    """The columns with one value in every row. A column with gaps does not count as constant."""
+    constant = (x[:: max(1, len(x) // _ROWS_GLANCED_AT)] == x[0]).all(axis=0)
+    for column in np.flatnonzero(constant):
+        constant[column] = (x[:, column] == x[0, column]).all()
+    return constant
+
+
+def warn_of_constant(names: Sequence[str], constant: Mask) -> None:
+    """Say which columns the fit leaves out, if any, and refuse a design that has no others."""
+    if constant.all():
+        found = f"{columns_are(names, constant)} constant in the rows used, so " * bool(len(names))
+        raise DiscrimError(
+            f"{found or 'The formula has no predictors, so '}nothing can tell the classes apart. "
+            "Add a predictor that varies."
+        )
+    if constant.any():
+        warn(
+            f"{columns_are(names, constant)} constant in the rows used, and so left out of the "
+            "fit. Remove constant columns from the formula."
+        )
+
+
+def warn_of_collinear(names: Sequence[str], involved: Mask) -> None:
+    """Say which columns are linear functions of each other, if any."""
+    if involved.any():
+        warn(
+            f"{columns_are(names, involved)} collinear. Predictions stand, but the coefficients "
+            "of these columns are not unique. Remove the redundant ones from the formula."
+        )
+
+
+def columns_are(names: Sequence[str], chosen: Mask) -> str:
+    """The start of a sentence: ``Column 'a' is`` or ``Columns 'a' and 'b' are``."""
+    quoted = listed(compress(names, chosen))
+    return f"Column {quoted} is" if np.count_nonzero(chosen) == 1 else f"Columns {quoted} are"
