@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from discrim.arrays import Ints
@@ -47,6 +48,11 @@ class Table:
         """The user's row labels."""
         return self._frame.index
 
+    @property
+    def origins(self) -> Ints:
+        """Each row's position in the user's own table, which tells copies of one row."""
+        return np.arange(len(self))
+
     def dtype(self, name: str) -> Any:
         """The pandas dtype in which the user gave a column."""
         return self._series(name).dtype
@@ -79,6 +85,10 @@ class _TakenRows(Table):
     @cached_property
     def index(self) -> pd.Index:
         return self._whole.index[self._rows]
+
+    @property
+    def origins(self) -> Ints:
+        return self._whole.origins[self._rows]
 
     def _read(self, name: str) -> Column:
         return self._whole[name][self._rows]

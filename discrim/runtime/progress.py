@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from discrim.runtime.threads import stop_if_abandoned
+
 _SECONDS_BEFORE_SHOWN = 1.5
 
 _silenced: ContextVar[bool] = ContextVar("progress_silenced", default=False)
@@ -34,6 +36,7 @@ def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
 
     def advance(steps: int) -> None:
         nonlocal bar, done, wanted
+        stop_if_abandoned()
         done += steps
         if bar is not None:
             bar.update(steps)

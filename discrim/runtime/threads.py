@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from threading import Lock
+from threading import Event, Lock
 from typing import Any, TypeVar
 
 from discrim.errors import DiscrimError
@@ -18,6 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
+_abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
 
 
 def core_count() -> int:
@@ -97,8 +98,18 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterato
             return
         context = copy_context()
         context.run(_limit.set, 1)
+        abandoned = Event()
+        context.run(_abandoned.set, abandoned)
         pool = ThreadPoolExecutor(threads)
         try:
             yield from pool.map(lambda item: context.copy().run(work, item), items)
         finally:
+            abandoned.set()
             pool.shutdown(cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """Ctrl-C reaches only the main thread, so long work calls this to learn that nobody waits."""
+    abandoned = _abandoned.get()
+    if abandoned is not None and abandoned.is_set():
+        raise KeyboardInterrupt
