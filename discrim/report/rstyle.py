@@ -161,17 +161,21 @@ def _rounded(values: Any, decimals: int) -> list[float]:
 
 def _common_spec(numbers: Sequence[float], digits: int) -> str:
     """The format that R shares among finite numbers."""
-    decimals, figures, exponent_width = 0, 1, 4
+    whole, decimals, figures, exponent_width = 1, 0, 1, 4
     for number in numbers:
         mantissa, power = f"{abs(number):.{digits - 1}e}".split("e")
         needed = len(mantissa.replace(".", "").rstrip("0")) or 1
+        # Room is left for a carry, as in 9.7 to one figure, even if more decimals then undo it.
+        carried = f"{number + 0:.{max(0, digits - int(power))}f}"
+        whole = max(whole, len(carried.partition(".")[0]))
         decimals = max(decimals, needed - 1 - int(power))
         figures = max(figures, needed)
         exponent_width = max(exponent_width, 1 + len(power))
-    lowest, highest = min(numbers, default=0.0), max(numbers, default=0.0)
-    fixed_width = max(len(f"{end + 0:.{decimals}f}") for end in (lowest, highest))
-    scientific_width = (lowest < 0) + figures + (figures > 1) + exponent_width
-    return f".{decimals}f" if fixed_width <= scientific_width else f".{figures - 1}e"
+    fixed_width = whole + decimals + (decimals > 0)
+    scientific_width = (min(numbers, default=0) < 0) + figures + (figures > 1) + exponent_width
+    if fixed_width <= scientific_width:
+        return f"{fixed_width}.{decimals}f"
+    return f"{scientific_width}.{figures - 1}e"
 
 
 def _bound(digits: int, room: int | None) -> str:
@@ -181,7 +185,7 @@ def _bound(digits: int, room: int | None) -> str:
     else:
         digits = max(1, room - 7) if digits > 1 and digits + 6 > room else digits
         spaced = digits > 1 or room > 6
-    return "<" + " " * spaced + format_numbers(sys.float_info.epsilon, digits)[0]
+    return ("< " if spaced else "<") + format_numbers(sys.float_info.epsilon, digits)[0]
 
 
 def _label(name: object) -> str:

@@ -21,9 +21,7 @@ def render(title: str, heading: Sequence[str], sections: Sequence[Section]) -> s
 def render_section(section: Section) -> str:
     """One section: its title, its table and its note."""
     grid = as_grid(section)
-    if grid is None:
-        body = [section.text]
-    elif section.text and not grid.cut:
+    if grid is None or (section.text and not grid.cut):
         body = [section.text]
     else:
         body = [_table(grid), grid.cut]
