@@ -26,8 +26,11 @@ Total = TypeVar("Total", bound=Mergeable)
 class RowSource(Protocol):
     """Rows that can be summarised block by block, wherever they are."""
 
-    def total(self, summarise: Callable[[Rows], Total]) -> Total:
-        """Add up the blocks' summaries in row order. `summarise` must be pure."""
+    def total(self, summarise: Callable[[Rows], Total], least_rows: int = 0) -> Total:
+        """Add up the blocks' summaries in row order. `summarise` must be pure.
+
+        `least_rows` asks for longer blocks, where a summary is costly to merge.
+        """
 
 
 @dataclass(frozen=True)
@@ -47,11 +50,11 @@ class Rows:
         offset = None if self.offset is None else self.offset[rows]
         return Rows(self.x[rows], self.y[rows], weights, offset)
 
-    def total(self, summarise: Callable[[Rows], Total]) -> Total:
+    def total(self, summarise: Callable[[Rows], Total], least_rows: int = 0) -> Total:
         """Add up the blocks' summaries in row order, on threads if there are many."""
         n, p = self.x.shape
         # A summary is usually p x p, so a block much shorter than p would cost more than it saves.
-        block = max(_BLOCK_CELLS // max(p, 1), 4 * p)
+        block = max(_BLOCK_CELLS // max(p, 1), 4 * p, least_rows)
         if n <= block:
             return summarise(self)
         task = block * _BLOCKS_A_TASK
