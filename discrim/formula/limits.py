@@ -1,0 +1,27 @@
+"""How large a formula and its design may be. Each limit is checked before the work it bounds."""
+
+from __future__ import annotations
+
+from discrim.errors import DiscrimError
+
+MOST_CHARACTERS = 2_000_000
+MOST_TOKENS = 120_000
+MOST_NESTING = 50
+MOST_TERMS = 50_000
+MOST_CROSSINGS = 2_000_000
+MOST_COLUMNS = 50_000
+MOST_CELLS = 1_000_000_000
+MOST_VALUES = 50_000
+MOST_BASIS_COLUMNS = 200
+MOST_CONTRAST_LEVELS = 2_000
+
+
+def check_design_size(rows: int, columns: int, widest: str) -> None:
+    """Refuse a matrix that is too large, naming the term that gives it most columns."""
+    if columns > MOST_COLUMNS or rows * columns > MOST_CELLS:
+        count = f"{columns:,}" if columns < 10**15 else "over 10^15"
+        raise DiscrimError(
+            f"The design would have {rows:,} rows and {count} columns; the limits are "
+            f"{MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells. The widest term is {widest!r}. "
+            "Leave out terms, merge levels, or take fewer rows at a time."
+        )

@@ -1,0 +1,104 @@
+"""Learning a variable from the training rows: its levels, its contrast, and what is odd in it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from discrim.arrays import Ints
+from discrim.errors import DiscrimError, suggestion
+from discrim.formula.blueprint import Blueprint, Coding
+from discrim.formula.contrasts import NAMED_CONTRASTS, Contrast, contrast_for
+from discrim.formula.layout import Variable
+from discrim.formula.limits import MOST_COLUMNS, check_design_size
+from discrim.formula.names import spelt
+from discrim.formula.nodes import Node
+from discrim.formula.parsed import parse_formula
+from discrim.formula.values import Basis
+from discrim.frames.checks import refuse_identifier, refuse_text_measurement, warn_of_similar_levels
+from discrim.frames.columns import Factor
+
+
+def numeric_variable(label: str, node: Node, columns: tuple[str, ...], value: Any) -> Variable:
+    """The record of one or more columns of numbers."""
+    if not isinstance(value, Basis) or len(value.suffixes) == 1:
+        return Variable(label, node, columns)
+    suffixes = value.suffixes
+    if node.value == "cbind":
+        suffixes = tuple(part.value if part.kind == "name" else "" for part in node.parts)
+    numbered = tuple(str(at) for at in range(1, len(suffixes) + 1))
+    return Variable(label, node, columns, suffixes if any(suffixes) else numbered)
+
+
+def factor_variable(
+    variable: Variable,
+    value: Factor,
+    rows: Ints | None,
+    coding: Coding,
+    chosen: Any,
+    levels_from: Blueprint | None,
+) -> Variable:
+    """Add to a record the levels in `rows`, and the contrast `chosen` or R's default."""
+    label, node = variable.label, variable.node
+    used = value if rows is None else value[rows]
+    if levels_from is not None:
+        fixed = levels_from.variables.get(label)
+        if fixed and fixed.levels and fixed.labels and not used.codes_in(fixed.levels)[1]:
+            used = Factor(used.codes[:0], fixed.levels, fixed.labels)
+    else:
+        if not coding.keeps_unused_levels and value.origin != "logical":
+            used = used.keeping(used.counts() > 0)
+        _check_labels(variable, used, coding)
+    contrast = None
+    if coding.expand and chosen is None and (node.kind, node.value) == ("call", "C"):
+        contrast = _contrast_in_call(label, used.levels, node.parts[1])
+    elif coding.expand:
+        default = "contr.poly" if value.ordered else "contr.treatment"
+        contrast = contrast_for(label, used.levels, default if chosen is None else chosen)
+    is_logical = value.origin == "logical"
+    return Variable(*variable[:4], used.levels, used.labels, value.ordered, is_logical, contrast)
+
+
+def _check_labels(variable: Variable, factor: Factor, coding: Coding) -> None:
+    node = variable.node
+    if node.kind == "name":
+        refuse_text_measurement(node.value, factor) if len(factor.levels) <= MOST_COLUMNS else None
+        if node.span.source[node.span.start : node.span.end] == ".":
+            refuse_identifier(node.value, factor, variable.label)
+    if coding.expand:
+        check_design_size(len(factor), len(factor.levels) - 1, variable.label)
+    warn_of_similar_levels(node.value if node.kind == "name" else variable.label, factor)
+
+
+def _contrast_in_call(label: str, levels: tuple[str, ...], chosen: Node) -> Contrast:
+    name = chosen.value if chosen.value in NAMED_CONTRASTS else f"contr.{chosen.value}"
+    # Given the function itself rather than its name, R calls it with the number of levels.
+    if chosen.kind == "contrast" and chosen.value in NAMED_CONTRASTS:
+        levels = tuple(str(at) for at in range(1, len(levels) + 1))
+    return contrast_for(label, levels, name)
+
+
+def contrasts_by_label(
+    contrasts: Any, values: Mapping[str, Any], columns: tuple[str, ...]
+) -> dict[str, Any]:
+    """The user's `contrasts` under the labels of the model's factors.
+
+    A column of the data that is not in the model is passed over, so that terms can be dropped.
+    """
+    if not isinstance(contrasts, Mapping):
+        raise DiscrimError("contrasts must be a dict by factor, such as {'race': 'contr.sum'}.")
+    factors = [label for label, value in values.items() if isinstance(value, Factor)]
+    found = {}
+    for key, chosen in contrasts.items():
+        name = str(key)
+        is_call = name not in columns and name not in values and name.endswith(")")
+        predictors = parse_formula(f"y ~ {name}").predictors if is_call else None
+        label = predictors.label() if predictors else name if name in values else spelt(name)
+        reads = predictors.names() if predictors else (name,)
+        wrapped = [other for other in factors if f"({label}" in other]
+        if label in factors:
+            found[label] = chosen
+        elif label in values or wrapped or not set(reads) <= set(columns):
+            hint = suggestion(wrapped[0] if wrapped else name, factors)
+            raise DiscrimError(f"contrasts names {name!r}, which is no factor of the model. {hint}")
+    return found
