@@ -28,6 +28,11 @@ def subset_code(text: str) -> str:
     return _condition(text).code()
 
 
+def subset_columns(text: str) -> tuple[str, ...]:
+    """The names in the expression: columns, or else R's own ``T``, ``F`` and ``pi``."""
+    return _condition(text).names()
+
+
 def _condition(text: str) -> Node:
     node = parse_expression(text)
     check_calls(node)
