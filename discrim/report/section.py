@@ -32,6 +32,8 @@ class Section:
         The significant digits of the columns that have no format.
     text
         What a terminal shows instead of the table, such as R's own layout of it.
+    most_rows
+        How many rows to show, where that should be fewer than usual.
     """
 
     key: str
@@ -41,6 +43,7 @@ class Section:
     formats: Mapping[Any, str] | str = field(default_factory=dict)
     digits: int = 4
     text: str = ""
+    most_rows: int | None = None
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,8 @@ def as_grid(section: Section) -> Grid | None:
     if section.table is None:
         return None
     rows, columns = section.table.shape
-    table = section.table.iloc[: _shown(rows, _ROW_LIMITS), : _shown(columns, _COLUMN_LIMITS)]
+    most_rows = section.most_rows or _shown(rows, _ROW_LIMITS)
+    table = section.table.iloc[:most_rows, : _shown(columns, _COLUMN_LIMITS)]
     parts = zip(table.shape, (rows, columns), ("rows", "columns"), strict=True)
     cuts = " and ".join(f"{some} of {full:,} {what}" for some, full, what in parts if some < full)
     cut = cuts and f"The first {cuts} are shown; tables[{section.key!r}] has them all."
