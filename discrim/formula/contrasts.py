@@ -102,9 +102,4 @@ def _from_matrix(
     with_constant = np.column_stack([np.ones(len(levels)), matrix])
     if not given or np.linalg.matrix_rank(with_constant) <= given:
         raise wrong
-    if given < len(levels) - 1:
-        # R completes too few columns with an orthonormal basis of what they leave out.
-        rest = np.linalg.qr(with_constant, mode="complete").Q[:, given + 1 :]
-        matrix = np.column_stack([matrix, rest])
-        suffixes += ("",) * rest.shape[1] if suffixes else ()
-    return Contrast(suffixes or tuple(str(at) for at in range(1, len(levels))), matrix)
+    return Contrast(suffixes or tuple(str(at + 1) for at in range(given)), matrix)

@@ -52,7 +52,7 @@ def build_design(
     response_label = formula.response.label()
     expansion = formula.expanded(table.names if dot is None else dot)
     expansion = _without_response(expansion, formula, response_label)
-    evaluator = Evaluator(table, levels=levels_from.memory.factors if levels_from else None)
+    evaluator = Evaluator(table, levels_from=levels_from.memory if levels_from else None)
     for node in expansion.removed.values():
         evaluator.check_names(node)
     nodes = {response_label: formula.response, **expansion.variables, **expansion.offsets}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,13 +13,14 @@ from discrim.formula.functions import matched
 from discrim.formula.nodes import Node
 from discrim.formula.numeric import PARTIAL_FUNCTIONS
 from discrim.formula.operators import infix, prefix
-from discrim.formula.summaries import FUNCTIONS as SUMMARIES
 from discrim.formula.values import ArgumentError, Basis, Call, Value, numbers
 from discrim.frames.checks import refuse_text_measurement
 from discrim.frames.columns import Column, Factor, as_factor, is_missing, logical
 from discrim.frames.table import Table
 
 BUILT_IN = {"T": True, "F": False, "pi": np.pi}
+# In R these treat text and factors differently, and a column of text could be meant as either.
+_OTHER_FOR_FACTORS = {"as.numeric", "as.integer", "ifelse"}
 
 
 @dataclass(eq=False)
@@ -35,6 +35,9 @@ class Memory:
     calls: dict[str, Any] = field(default_factory=dict)
 
 
+_NOTHING = Memory()
+
+
 class Evaluator:
     """Evaluates on one table: learning, or repeating what `memory` holds.
 
@@ -43,10 +46,10 @@ class Evaluator:
     """
 
     def __init__(
-        self, table: Table, memory: Memory | None = None, levels: Mapping[str, Factor] | None = None
+        self, table: Table, memory: Memory | None = None, levels_from: Memory | None = None
     ) -> None:
         self.table, self.memory, self._learning = table, memory or Memory(), memory is None
-        self._fixed_levels = levels or {}
+        self._levels_from = levels_from or _NOTHING
         self.undefined: list[tuple[Node, Mask]] = []
 
     def variable(self, node: Node) -> Column | Basis:
@@ -106,11 +109,11 @@ class Evaluator:
 
     def _call(self, node: Node) -> Value:
         function, unnamed, named = matched(node)
-        call = Call(node.code(), len(self.table), self.memory.calls)
+        call = Call(node.code(), len(self.table), self.memory.calls, self._levels_from.calls)
         rest = [self._value(part) for part in unnamed]
         arguments = {name: self._value(part) for name, part in named.items()}
-        if node.value in SUMMARIES:
-            return call.learnt(lambda: tuple(function(call, *rest, **arguments)))
+        if node.value in _OTHER_FOR_FACTORS:
+            self._refuse_text_columns(node)
         value: Value = function(call, *rest, **arguments)
         if node.value in PARTIAL_FUNCTIONS:
             self._note_undefined(node, value, tuple(arguments.values()))
@@ -119,7 +122,7 @@ class Evaluator:
     def _with_known_levels(self, label: str, value: Factor) -> Factor:
         if not self._learning:
             return _with_levels_of(self.memory.factors[label], value)
-        fixed = self._fixed_levels.get(label)
+        fixed = self._levels_from.factors.get(label)
         # The bins of cut(x, 3) are learnt afresh, and then have other names.
         if fixed is not None and set(fixed.levels).issuperset(value.levels):
             value = _with_levels_of(fixed, value)
@@ -131,6 +134,17 @@ class Evaluator:
             for operand in operands:
                 rows &= ~np.isnan(numbers(operand))
             self.undefined.append((node, rows))
+
+    def _refuse_text_columns(self, call: Node) -> None:
+        for part in call.parts:
+            while part.kind == "group" or (part.kind, part.value) == ("call", "I"):
+                part = part.parts[0]  # noqa: PLW2901
+            known = self.memory.columns.get(part.value) if part.kind == "name" else None
+            if known is not None and known.origin == "text":
+                raise part.span.error(
+                    f"Column {part.value!r} is text. Write as.character({part.code()}) for the "
+                    f"text itself, or factor({part.code()}) for its levels."
+                )
 
     def _explain_text(self, node: Node) -> None:
         for part in node.parts:

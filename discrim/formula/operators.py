@@ -24,7 +24,6 @@ from discrim.formula.values import (
     texts,
 )
 from discrim.frames.columns import Column, Factor, as_factor, is_missing, logical, recoded
-from discrim.frames.labels import sorted_positions
 
 ARITHMETIC: dict[str, Callable[..., Any]] = {
     "+": np.add,
@@ -118,10 +117,10 @@ def _ranked(sign: str, left: Value, right: Value, rows: int) -> tuple[Floats, Fl
     labels = list(dict.fromkeys(sides[0].levels + sides[1].levels))
     if sign not in ("==", "!="):
         ordered = [side.levels for side in sides if side.ordered]
-        if ordered and len(labels) > len(ordered[0]):
-            raise ArgumentError(f"Both sides must be among the levels {listed(ordered[0])}.")
-        if not ordered and any(side.origin != "text" for side in sides):
+        if not ordered:
             raise ArgumentError(f"{sign} needs numbers on both sides, or an ordered factor.")
-        labels = list(ordered[0]) if ordered else [labels[at] for at in sorted_positions(labels)]
+        if len(labels) > len(ordered[0]):
+            raise ArgumentError(f"Both sides must be among the levels {listed(ordered[0])}.")
+        labels = list(ordered[0])
     first, second = (side.codes_in(tuple(labels))[0] for side in sides)
     return np.where(first < 0, np.nan, first), np.where(second < 0, np.nan, second)

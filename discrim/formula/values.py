@@ -6,7 +6,7 @@ Constants are kept apart from columns so that nothing is ever recycled along the
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -40,6 +40,7 @@ class Call(NamedTuple):
     label: str
     rows: int
     memory: dict[str, Any]
+    of_whole_data: Mapping[str, Any]
 
     def learnt(self, learn: Callable[[], Learnt]) -> Learnt:
         """What `learn` returned on the training data."""
@@ -47,6 +48,10 @@ class Call(NamedTuple):
             self.memory[self.label] = learn()
         found: Learnt = self.memory[self.label]
         return found
+
+    def settled(self, learn: Callable[[], Learnt]) -> Learnt:
+        """As `learnt`, for levels, which inside resampling come from the whole data."""
+        return self.learnt(lambda: self.of_whole_data.get(self.label) or learn())
 
 
 def holds_labels(value: Value) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from discrim.arrays import Ints
 from discrim.errors import DiscrimError, suggestion
 from discrim.formula.blueprint import Blueprint, Coding
-from discrim.formula.contrasts import NAMED_CONTRASTS, Contrast, contrast_for
+from discrim.formula.contrasts import contrast_for
 from discrim.formula.layout import Variable
 from discrim.formula.limits import MOST_COLUMNS, check_design_size
 from discrim.formula.names import spelt
@@ -49,10 +49,10 @@ def factor_variable(
         if not coding.keeps_unused_levels and value.origin != "logical":
             used = used.keeping(used.counts() > 0)
         _check_labels(variable, used, coding)
+    if chosen is None and (node.kind, node.value) == ("call", "C"):
+        chosen = "contr." + node.parts[1].value.removeprefix("contr.")
     contrast = None
-    if coding.expand and chosen is None and (node.kind, node.value) == ("call", "C"):
-        contrast = _contrast_in_call(label, used.levels, node.parts[1])
-    elif coding.expand:
+    if coding.expand:
         default = "contr.poly" if value.ordered else "contr.treatment"
         contrast = contrast_for(label, used.levels, default if chosen is None else chosen)
     is_logical = value.origin == "logical"
@@ -61,21 +61,13 @@ def factor_variable(
 
 def _check_labels(variable: Variable, factor: Factor, coding: Coding) -> None:
     node = variable.node
-    if node.kind == "name":
-        refuse_text_measurement(node.value, factor) if len(factor.levels) <= MOST_COLUMNS else None
-        if node.span.source[node.span.start : node.span.end] == ".":
-            refuse_identifier(node.value, factor, variable.label)
+    if node.kind == "name" and len(factor.levels) <= MOST_COLUMNS:
+        refuse_text_measurement(node.value, factor)
+    if node.kind == "name" and node.span.source[node.span.start : node.span.end] == ".":
+        refuse_identifier(node.value, factor, variable.label)
     if coding.expand:
         check_design_size(len(factor), len(factor.levels) - 1, variable.label)
     warn_of_similar_levels(node.value if node.kind == "name" else variable.label, factor)
-
-
-def _contrast_in_call(label: str, levels: tuple[str, ...], chosen: Node) -> Contrast:
-    name = chosen.value if chosen.value in NAMED_CONTRASTS else f"contr.{chosen.value}"
-    # Given the function itself rather than its name, R calls it with the number of levels.
-    if chosen.kind == "contrast" and chosen.value in NAMED_CONTRASTS:
-        levels = tuple(str(at) for at in range(1, len(levels) + 1))
-    return contrast_for(label, levels, name)
 
 
 def contrasts_by_label(
