@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -10,8 +11,7 @@ import numpy as np
 from discrim.arrays import Ints
 from discrim.random.twister import uniforms, words
 
-# Below this many draws, a plain loop ends sooner than numba loads.
-_COMPILED_FROM = 20_000
+_COMPILED_FROM = 5_000
 
 
 def with_replacement(generator: np.random.Generator, n: int, size: int, rounding: bool) -> Ints:
@@ -33,7 +33,7 @@ def without_replacement(generator: np.random.Generator, n: int, size: int, round
     if n > 10**7 and size <= n / 2:
         return _skipping_repeats(generator, n, size, rounding)
     pool = np.arange(n, dtype=np.int64)
-    take = _take if size < _COMPILED_FROM else _compiled_take()
+    take = compiled_if_long(_take, size)
     left, last = n, n - size
     if rounding:
         take(pool, left, (np.arange(n, last, -1) * uniforms(generator, size)).astype(np.int64))
@@ -75,11 +75,16 @@ def _take(pool: Any, left: int, candidates: Any) -> int:
     return left
 
 
+def compiled_if_long(loop: Callable[..., Any], steps: int) -> Callable[..., Any]:
+    """`loop` as it is for few steps, so that small samples need not wait for numba to load."""
+    return loop if steps < _COMPILED_FROM else _compiled(loop)
+
+
 @cache
-def _compiled_take() -> Any:
+def _compiled(loop: Callable[..., Any]) -> Callable[..., Any]:
     from discrim.runtime.jit import jit
 
-    return jit(_take)
+    return jit(loop)
 
 
 def _rounded(generator: np.random.Generator, n: int, size: int) -> Ints:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from discrim.arrays import Floats, Ints
 from discrim.errors import DiscrimError
 from discrim.options import check_choice, check_flag, check_number
-from discrim.random import sampling
+from discrim.random import sampling, weighted
 from discrim.random.twister import State, generator_at, seeded, state_of, uniforms
 
 Drawn = TypeVar("Drawn")
@@ -108,6 +108,45 @@ class RRandom:
             normals, n, _parameter("mean", mean, n), _parameter("sd", sd, n, at_least=0)
         )
 
+    def rlnorm(self, n: int, meanlog: ArrayLike = 0.0, sdlog: ArrayLike = 1.0) -> Floats:
+        """`n` values whose logarithms are normal."""
+        from discrim.random.continuous import exponentiated
+        from discrim.random.normal import normals
+
+        n = _count("n", n)
+        mean, sd = _parameter("meanlog", meanlog, n), _parameter("sdlog", sdlog, n, at_least=0)
+        return exponentiated(self._shifted(normals, n, mean, sd))
+
+    def rcauchy(self, n: int, location: ArrayLike = 0.0, scale: ArrayLike = 1.0) -> Floats:
+        """`n` Cauchy values."""
+        from discrim.random.continuous import cauchys
+
+        n = _count("n", n)
+        centre = _parameter("location", location, n)
+        return self._shifted(cauchys, n, centre, _parameter("scale", scale, n, at_least=0))
+
+    def rexp(self, n: int, rate: ArrayLike = 1.0) -> Floats:
+        """`n` exponential values with mean ``1 / rate``."""
+        from discrim.random.continuous import exponentials
+
+        n = _count("n", n)
+        return 1 / _parameter("rate", rate, n, above=0) * self._draw(exponentials, n)
+
+    def rpois(self, n: int, lam: ArrayLike) -> Ints:
+        """`n` Poisson counts with mean `lam` (R's ``lambda``)."""
+        from discrim.random.poisson import poissons
+
+        n = _count("n", n)
+        return self._draw(poissons, n, _parameter("lam", lam, n, at_least=0, at_most=10**18))
+
+    def rbinom(self, n: int, size: ArrayLike, prob: ArrayLike) -> Ints:
+        """`n` counts of successes in `size` trials, each with probability `prob`."""
+        from discrim.random.binomial import binomials
+
+        n = _count("n", n)
+        trials = _parameter("size", size, n, at_least=0, below=_LARGEST_INTEGER, whole=True)
+        return self._draw(binomials, n, trials, _parameter("prob", prob, n, at_least=0, at_most=1))
+
     def sample(
         self,
         x: int | ArrayLike,
@@ -138,10 +177,13 @@ class RRandom:
                 f"Cannot take {size:,} from {n:,} items."
                 + (" Ask for fewer, or give replace=True." if n else "")
             )
-        if prob is not None:
-            raise NotImplementedError
-        sampler = sampling.with_replacement if replace else sampling.without_replacement
-        positions = self._draw(sampler, n, size, self._sample_kind == "Rounding")
+        rounding = self._sample_kind == "Rounding"
+        if prob is None:
+            sampler = sampling.with_replacement if replace else sampling.without_replacement
+            positions = self._draw(sampler, n, size, rounding)
+        else:
+            shares = _shares(prob, n, needed=1 if replace else max(size, 1))
+            positions = self._draw(weighted.sample, shares, size, replace, rounding)
         return positions if items is None else items[positions]
 
     def _draw(self, algorithm: Callable[..., Drawn], *arguments: Any) -> Drawn:
@@ -182,7 +224,7 @@ def _numbers(name: str, given: Any, **bounds: Any) -> Floats:
         check_number(name, given, **bounds)
         return np.array([given], dtype=np.float64)
     try:
-        values = np.asarray(given, dtype=np.float64).ravel(order="F")
+        values = np.array(given, dtype=np.float64).ravel(order="F")
         extremes = [values.min(), values.max()]
     except (TypeError, ValueError):
         raise DiscrimError(f"{name} must be one or more numbers, not {given!r:.60}.") from None
@@ -191,6 +233,18 @@ def _numbers(name: str, given: Any, **bounds: Any) -> Floats:
     for value in extremes:
         check_number(name, float(value), **bounds)
     return values
+
+
+def _shares(prob: Any, n: int, needed: int) -> Floats:
+    weights = _numbers("prob", prob, at_least=0)
+    if len(weights) != n:
+        raise DiscrimError(f"prob must have a value for each of {n:,} items, not {len(weights):,}.")
+    if (positive := np.count_nonzero(weights)) < needed:
+        raise DiscrimError(
+            f"prob is above 0 for {positive:,} items, but this sample needs at least {needed:,}."
+        )
+    # cumsum adds in order, as R does; sum would add in pairs and round differently.
+    return weights / np.cumsum(weights)[-1]
 
 
 def _items(x: Any) -> NDArray[Any]:
