@@ -73,11 +73,13 @@ class Setup:
                 lines.append(f"data${spelt(name)} <- 0  # removed, so its gaps must drop no rows")
         for label, contrast in self._contrasts().items():
             if label in map(spelt, self._training.blueprint.data_columns):
-                lines.append(f"contrasts(data${label}) <- {contrast}")
+                given = self._training.blueprint.contrasts[label]
+                # Without the count, R would fill a narrow matrix out with more columns.
+                count = "" if isinstance(given, str) else f", {given[0].shape[1]}"
+                lines.append(f"contrasts(data${label}{count}) <- {contrast}")
         if any(self._unused_levels(name) for name in self._analysis.formula.response_columns):
             notes.append("Levels of the response that have no rows are dropped.")
-        uses_splines = "ns(" in self.predictors or "bs(" in self.predictors
-        return Proof(["splines"] if uses_splines else [], lines, notes=notes)
+        return Proof(self._analysis.formula.r_packages, lines, notes=notes)
 
     def _model_columns(self) -> tuple[str, ...]:
         return *self._analysis.formula.response_columns, *self._training.blueprint.data_columns

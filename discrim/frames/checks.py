@@ -31,7 +31,7 @@ def refuse_text_measurement(name: str, column: Factor) -> None:
     example = column.levels[odd[0] if len(odd) else present[0]]
     raise DiscrimError(
         f"Column {name!r} looks like a measurement stored as text, such as {example!r}. Convert it "
-        "to numbers (when reading a file, decimal=',' reads decimal commas and na_values= marks "
+        "to numbers (when reading a file, dec=',' reads decimal commas and na_strings= marks "
         "missing values). If these really are labels, make it a Categorical or wrap it in factor()."
     )
 

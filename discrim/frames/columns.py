@@ -87,14 +87,15 @@ def as_factor(column: Column) -> Factor:
     return _labelled(codes, labels, "categorical")
 
 
-def as_column(name: str, values: pd.Series) -> Column:
-    """Read a pandas column of any dtype. Plain float64 is not copied."""
-    dtype = values.dtype
+def as_column(name: str, array: Any) -> Column:
+    """Read a numpy or pandas array, or a Series, of any dtype. Plain float64 is not copied."""
+    dtype = array.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
-        return np.asarray(values.to_numpy(), dtype=np.float64)
+        return np.asarray(array, dtype=np.float64)
     if isinstance(dtype, pd.CategoricalDtype):
-        codes = values.array.codes.astype(np.intp)
+        codes = getattr(array, "array", array).codes.astype(np.intp)
         return _labelled(codes, dtype.categories.tolist(), "categorical", bool(dtype.ordered))
+    values = pd.Series(array, dtype=dtype, copy=False)
     if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "index_type"):
         return as_column(name, values.array.__arrow_array__().to_pandas())
     kind = infer_dtype(values, skipna=True)

@@ -55,22 +55,23 @@ class Table:
 
     def dtype(self, name: str) -> Any:
         """The pandas dtype in which the user gave a column."""
-        return self._series(name).dtype
+        return self._values(name).dtype
 
     def take(self, rows: Ints) -> Table:
         """These rows, in this order. Factors keep all their levels."""
         return _TakenRows(self, rows)
 
     def _read(self, name: str) -> Column:
-        return as_column(name, self._series(name))
+        return as_column(name, self._values(name))
 
-    def _series(self, name: str) -> pd.Series:
+    def _values(self, name: str) -> Any:
         position = self._positions.get(name)
         if position is None:
             raise DiscrimError(f"The data has no column {name!r}. {suggestion(name, self.names)}")
         if position == _REPEATED:
             raise DiscrimError(f"More than one column is named {name!r}. Rename or drop one.")
-        return self._frame.iloc[:, position]
+        # The public ways build a Series, which for a small table costs as much as the fit.
+        return self._frame._get_column_array(position)
 
 
 class _TakenRows(Table):

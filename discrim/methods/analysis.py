@@ -15,12 +15,14 @@ from discrim.formula.blueprint import Blueprint, Coding
 from discrim.formula.design import build_design
 from discrim.formula.parsed import Formula, parse_formula
 from discrim.frames.table import Table, as_table
-from discrim.methods.arguments import read_seed, read_subset, read_weights, stream
+from discrim.methods.arguments import read_subset, read_weights
+from discrim.methods.classes import Classes
 from discrim.methods.registry import fit_class
 from discrim.methods.response import learn_response
 from discrim.methods.training import Training
 from discrim.options import check_choice, read_options
 from discrim.random import RRandom
+from discrim.random.seeds import read_seed, stream
 from discrim.runtime.threads import thread_limit
 
 if TYPE_CHECKING:
@@ -47,7 +49,7 @@ class Analysis:
     """Everything that `discriminate` was given, checked and safe from the caller's later edits.
 
     `search`, if set, chooses the model (by tuning or stepwise selection) in place of a plain fit.
-    `levels_from` is set inside resampling, to fix factor levels on the whole data.
+    `levels_from` and `classes_from` are set inside resampling, and describe the whole data.
     """
 
     formula: Formula
@@ -64,6 +66,7 @@ class Analysis:
     n_jobs: int | None = None
     search: Callable[[Analysis, RRandom], Fit] | None = None
     levels_from: Blueprint | None = None
+    classes_from: Classes | None = None
 
     @classmethod
     def of(cls, formula: str, data: Any, method: str = "lda", **arguments: Any) -> Analysis:
@@ -99,7 +102,7 @@ class Analysis:
         check_choice("na_action", analysis.na_action, ("omit", "fail"))
         return analysis
 
-    def on_rows(self, rows: Ints, seed: int | RRandom, levels_from: Blueprint) -> Analysis:
+    def on_rows(self, rows: Ints, seed: int | RRandom, whole: Training) -> Analysis:
         """The analysis of a table that holds only these rows, so nothing is learnt from others."""
         return replace(
             self,
@@ -108,7 +111,8 @@ class Analysis:
             subset=None,
             subset_text=None,
             seed=read_seed(seed),
-            levels_from=self.levels_from or levels_from,
+            levels_from=self.levels_from or whole.blueprint,
+            classes_from=self.classes_from or whole.classes,
         )
 
     def settings(self, **overrides: Any) -> Any:
@@ -153,7 +157,9 @@ class Analysis:
             design.blueprint,
             design.x,
             design.offset,
-            response.classes,
+            replace(response.classes, whole=self.classes_from)
+            if self.classes_from
+            else response.classes,
             response.codes,
             response.weights,
             design.rows,

@@ -1,8 +1,7 @@
-"""The arguments that every method shares: subset, weights and seed."""
+"""The arguments that every method shares: subset and weights."""
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,7 @@ from discrim.formula.subset import rows_where
 from discrim.frames.alignment import aligned
 from discrim.frames.columns import Factor
 from discrim.frames.table import Table
-from discrim.options import check_number
-from discrim.random import RRandom
 
-_LARGEST_SEED = 2**31 - 1
 
 
 def read_subset(subset: Any, table: Table) -> Ints | None:
@@ -65,16 +61,4 @@ def read_weights(weights: Any, table: Table) -> Floats | None:
     return values
 
 
-def read_seed(seed: int | RRandom | None) -> int | RRandom:
-    """The seed to keep on a result: the number given or drawn, or the stream as it stands now."""
-    if isinstance(seed, RRandom):
-        return seed.copy()
-    if seed is None:
-        return int.from_bytes(os.urandom(4)) % _LARGEST_SEED
-    check_number("seed", seed, whole=True, at_least=-_LARGEST_SEED, at_most=_LARGEST_SEED)
-    return int(seed)
-
-
-def stream(seed: int | RRandom) -> RRandom:
-    """A new stream that starts where a kept seed says."""
-    return seed.copy() if isinstance(seed, RRandom) else RRandom(seed)
+from discrim.random.seeds import read_seed, stream  # MOVED

@@ -15,14 +15,16 @@ import pandas as pd
 from discrim.arrays import Floats, Ints
 from discrim.errors import DiscrimWarning, collected_warnings
 from discrim.formula.blueprint import Coding, Predictors
-from discrim.frames.table import as_table
+from discrim.frames.table import Table, as_table
 from discrim.inference.confusion import Confusion, count_confusion
 from discrim.methods.analysis import Analysis, Traits
-from discrim.methods.arguments import read_seed, read_weights
+from discrim.methods.arguments import read_weights
+from discrim.methods.classes import Classes
 from discrim.methods.response import Response, match_response
 from discrim.methods.training import Training, as_cases
 from discrim.options import NoOptions, read_options
 from discrim.random import RRandom
+from discrim.random.seeds import read_seed
 from discrim.report.summary import Section, Summary
 from discrim.runtime.threads import thread_limit
 
@@ -183,11 +185,15 @@ class Fit(ABC):
     def confusion(self, newdata: Any = None, **options: Any) -> Confusion:
         """Actual against predicted classes. On the training rows the error rate is optimistic."""
         table = None if newdata is None else as_table(newdata, "newdata")
-        actual = self._actual(table)
+        rows, codes, counts, classes = self._cases(table)
         predicted = self._predicted_codes(table, options)[0]
+        return count_confusion(codes, predicted[rows], classes.index, counts)
+
+    def _cases(self, table: Table | None) -> tuple[Ints | slice, Ints, Floats | None, Classes]:
+        """What a table of errors counts: rows, their actual classes, their counts; the classes."""
+        actual = self._actual(table)
         weights = actual.weights if self.traits.weights == "frequency" else None
-        rows, codes, counts = as_cases(actual.codes, actual.proportions, weights)
-        return count_confusion(codes, predicted[rows], actual.classes.index, counts)
+        return *as_cases(actual.codes, actual.proportions, weights), actual.classes
 
     def _predict_options(self, given: dict[str, Any]) -> Any:
         return read_options(self.PredictOptions, given, f"Prediction by {self.method!r}")
@@ -217,7 +223,7 @@ class Fit(ABC):
         """The user's labels for the rows used."""
         return self._analysis.table.index.take(self._training.rows)
 
-    def _actual(self, table: Any) -> Response:
+    def _actual(self, table: Table | None) -> Response:
         training = self._training
         if table is None:
             return Response(
@@ -312,7 +318,7 @@ class Fit(ABC):
     def _refit(self, rows: Ints, seed: int | RRandom) -> Fit:
         """Learn everything again, a search included, from these positions among the rows used."""
         origin = self._origin or self._analysis
-        return origin.on_rows(self._training.rows[rows], seed, self._training.blueprint).run()
+        return origin.on_rows(self._training.rows[rows], seed, self._training).run()
 
     def __setattr__(self, name: str, value: Any) -> None:
         if self._frozen:

@@ -20,12 +20,16 @@ _NULLABLE = {"b": "boolean", "i": "Int64", "u": "UInt64"}
 
 @dataclass(frozen=True)
 class Classes:
-    """The classes in level order: `levels` as R spells them, `labels` as the user did."""
+    """The classes in level order: `levels` as R spells them, `labels` as the user did.
+
+    In a training sample, which may lack a rare class, `whole` has those of all the data.
+    """
 
     name: str
     levels: tuple[str, ...]
     labels: tuple[Any, ...]
     dtype: Any = None
+    whole: Classes | None = None
 
     def __len__(self) -> int:
         return len(self.levels)
@@ -38,7 +42,13 @@ class Classes:
     def keeping(self, kept: Mask) -> Classes:
         """Only these classes."""
         levels, labels = compress(self.levels, kept), compress(self.labels, kept)
-        return replace(self, levels=tuple(levels), labels=tuple(labels))
+        return replace(self, levels=tuple(levels), labels=tuple(labels), whole=self.whole or self)
+
+    @property
+    def places(self) -> list[int]:
+        """Where each class stands among those of all the data."""
+        levels = (self.whole or self).levels
+        return [levels.index(level) for level in self.levels]
 
     def position(self, label: object, option: str) -> int:
         """The code of the class that an option names."""
@@ -53,6 +63,8 @@ class Classes:
 
     def numbers(self, given: Any, option: str, default: float | None = None) -> Floats:
         """Read a non-negative number a class, given by name or in level order."""
+        if self.whole:
+            return self.whole.numbers(given, option, default)[self.places]
         if isinstance(given, Mapping | pd.Series):
             by_code = {self.position(label, option): value for label, value in given.items()}
             values = [by_code.get(code, default) for code in range(len(self))]
