@@ -13,10 +13,10 @@ import pandas as pd
 from discrim.arrays import Floats, Ints
 from discrim.errors import DiscrimError, DiscrimWarning
 from discrim.inference.confusion import Confusion, count_confusion
-from discrim.methods.arguments import read_seed, stream
 from discrim.methods.base import Fit
 from discrim.options import check_flag
 from discrim.random import RRandom
+from discrim.random.seeds import read_seed, stream
 from discrim.report.summary import Section, Summary
 from discrim.runtime.jobs import in_jobs
 from discrim.studies.folds import (

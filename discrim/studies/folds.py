@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,14 +48,14 @@ def predict_split(
     """Fit each setting of the options. The design is built again only if it learns from rows."""
     train = _trainable(training, split.train)
     if training.blueprint.learns:
-        whole = analysis
-        analysis = whole.on_rows(training.rows[train], seed, training.blueprint)
-        part = analysis.training()
-        test, rows = _test_rows(whole, training, part, split)
+        inner = analysis.on_rows(training.rows[train], seed, training)
+        part = inner.training()
+        test, rows = _test_rows(analysis, training, part, split)
     else:
+        inner = replace(analysis, levels_from=analysis.levels_from or training.blueprint)
         part, test, rows = training.take(train), training.predictors(split.test), split.test
     kind = fit_class(analysis.method)
-    held = kind.held_out(analysis, part, settings, test, RRandom(seed), probabilities)
+    held = kind.held_out(inner, part, settings, test, RRandom(seed), probabilities)
     return _among_all(training.classes, part.classes, rows, held)
 
 

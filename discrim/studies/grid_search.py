@@ -194,9 +194,9 @@ def _skip_draws(
     kind: type[Fit], training: Training, settings: list[Any], splits: list[Split], rng: RRandom
 ) -> None:
     """R fits setting by setting, and split by split, from the one stream."""
+    probe = rng.copy()
     for setting in settings:
-        for split in splits:
-            before = rng.copy()
+        kind.skip_draws(training.codes, setting, probe)
+    if probe != rng:  # most fits draw nothing
+        for setting, split in product(settings, splits):
             kind.skip_draws(training.codes[split.train], setting, rng)
-            if split is splits[0] and rng == before:
-                break  # this setting draws nothing

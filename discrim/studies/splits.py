@@ -15,9 +15,9 @@ from discrim.errors import DiscrimError
 from discrim.frames.alignment import aligned
 from discrim.frames.columns import Factor, as_factor
 from discrim.frames.table import Table, as_table
-from discrim.methods.arguments import read_seed, stream
 from discrim.options import check_number
 from discrim.random import RRandom
+from discrim.random.seeds import read_seed, stream
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,9 +12,9 @@ import pandas as pd
 
 from discrim.arrays import Floats, Ints
 from discrim.methods.analysis import Analysis
-from discrim.methods.arguments import read_seed, stream
 from discrim.methods.base import Fit
 from discrim.random import RRandom
+from discrim.random.seeds import read_seed, stream
 from discrim.report.rstyle import format_numbers, print_matrix
 from discrim.report.summary import Section, Summary
 from discrim.studies.grid_search import GridSearch, Trials, read_grid
