@@ -32,7 +32,7 @@ def load(name: str) -> pd.DataFrame:
     factors = {column: pd.CategoricalDtype(levels) for column, levels in entry["levels"].items()}
     with as_file(files(__name__) / entry["file"]) as path:
         # The parser keeps each column apart; the copy joins them, so adding one draws no warning.
-        return pd.read_csv(path, dtype=factors, float_precision="round_trip").copy()
+        return pd.read_csv(path, dtype=factors).copy()
 
 
 def catalogue() -> pd.DataFrame:

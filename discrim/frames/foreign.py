@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from discrim.errors import DiscrimError
+from discrim.frames.labels import sorted_positions
 
 
 def from_other_library(data: Any, argument: str) -> pd.DataFrame:
@@ -37,6 +38,9 @@ def _polars_values(column: nw.Series[Any]) -> Any:
     dtype = column.dtype
     if isinstance(dtype, nw.Enum):
         return pd.Categorical(column.to_list(), categories=dtype.categories)
+    if dtype == nw.Categorical:  # which has no order of its own
+        texts = column.drop_nulls().unique().to_list()
+        return pd.Categorical(column.to_list(), [texts[at] for at in sorted_positions(texts)])
     if dtype == nw.Boolean:
         return (
             pd.array(column.to_list(), dtype="boolean")
@@ -47,7 +51,6 @@ def _polars_values(column: nw.Series[Any]) -> Any:
         return column.cast(nw.Float64).to_numpy()
     if dtype.is_numeric() or dtype.is_temporal():
         return column.to_numpy()
-    # A polars Categorical has no order of its own, so it counts as text.
     return pd.Series(column.to_list())
 
 

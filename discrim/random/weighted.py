@@ -69,7 +69,8 @@ def _heapsort(keys: Floats, items: Ints) -> None:
             key, item = keys[end], items[end]
             keys[end], items[end] = keys[0], items[0]
         hole = unheaped
-        while (child := 2 * hole + 1) < end:
+        while 2 * hole + 1 < end:
+            child = 2 * hole + 1
             if child + 1 < end and keys[child + 1] < keys[child]:
                 child += 1
             if key <= keys[child]:
@@ -105,7 +106,7 @@ def _by_aliases(generator: np.random.Generator, shares: Floats, size: int, round
 def _pick(
     draws: Floats, pieces: int, mask: int, own: Floats, aliases: Ints, chosen: Ints, done: int
 ) -> tuple[int, int]:
-    """Draw a slot as an unweighted sample would, then one of its two items with the next uniform."""
+    """Draw a slot as an unweighted sample would, then one of its items with the next uniform."""
     used = 0
     while used + pieces < len(draws):
         slot = 0

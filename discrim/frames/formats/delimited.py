@@ -17,7 +17,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from discrim.errors import DiscrimError
-from discrim.frames.formats.layout import GridOptions, as_frame, count_titles
+from discrim.frames.formats.layout import NO_ROWS, GridOptions, as_frame, count_titles
+from discrim.frames.formats.values import is_number
 
 # In order of preference: commas also turn up inside numbers, and spaces inside anything.
 _SEPARATORS = "\t;|, "
@@ -52,7 +53,9 @@ def read_text(path: Path, options: TextOptions) -> pd.DataFrame:
     rows = _rows(lines, sep, skip)
     first = list(islice(rows, _FIRST_ROWS))
     first = first[count_titles([row.fields for row in first], options) :]
-    names = None if options.header is False else _names(first.pop(0), first)
+    names = None if options.header is False else _names(first.pop(0).fields, first, sep)
+    if not first:
+        raise DiscrimError(NO_ROWS)
     width = len(first[0].fields if names is None else names)
     texts = {row.line: _checked(row, width, sep) for row in chain(first, rows)}
     body = "".join(texts.values())
@@ -64,13 +67,12 @@ def read_text(path: Path, options: TextOptions) -> pd.DataFrame:
         io.BytesIO(body.encode()),
         sep=sep,
         names=range(width),
-        usecols=range(width) if texts else None,
+        usecols=range(width),
         index_col=False,
         dtype=None if plain else object,
         na_values=options.missing if plain else [],
         keep_default_na=False,
         skipinitialspace=True,
-        float_precision="round_trip",
         low_memory=False,
     )
     cells.index = pd.Index(list(texts))
@@ -111,34 +113,58 @@ def _rows(lines: list[str], sep: str, skipped: int = 0) -> Iterator[_Row]:
 
 
 def _separator(lines: list[str]) -> str:
-    """The separator that gives the most rows of one width, above one."""
-    scores = {}
-    for sep in _SEPARATORS:
-        widths: list[int] = []
-        with suppress(DiscrimError):
-            for row in islice(_rows(lines, sep), _FIRST_ROWS):
-                widths.append(len(row.fields))
-        width, count = (Counter(w for w in widths if w > 1).most_common(1) or [(0, 0)])[0]
-        # write.table leaves the header one name short.
-        scores[sep] = count + (width > 2 and widths[0] == width - 1)
-        if sep == " " and (2 * max(scores[s] for s in "\t;|,") > len(widths) or 1 in widths[:1]):
-            scores[sep] = 0
-    return max(scores, key=scores.__getitem__) if any(scores.values()) else ";"
+    """The separator that gives the most rows of one width. Any will do for a single column."""
+    top = [line.strip() for line in lines[:_FIRST_ROWS] if line.strip()]
+    one_name = top and not any(sep in top[0] for sep in _SEPARATORS[:-1])
+    if one_name and all(" " not in t and (is_number(t) or t == "NA") for t in top[1:]):
+        return _SEPARATORS[0]
+    widths = {sep: _widths(lines, sep) for sep in _SEPARATORS}
+    scores = {sep: _rows_of_one_width(widths[sep]) for sep in _SEPARATORS}
+    # Labels and titles are full of spaces, so a space separates only if nothing else does.
+    if 2 * max(scores[sep] for sep in _SEPARATORS[:-1]) > len(top) or 1 in widths[" "][:1]:
+        del scores[" "]
+    return max(scores, key=scores.__getitem__)
 
 
-def _names(header: _Row, rows: list[_Row]) -> list[str]:
-    """The header's names, with a blank one in front if ``write.table`` wrote row names."""
-    labels = {row.fields[0] for row in rows}
-    has_row_names = (
-        all(len(row.fields) == len(header.fields) + 1 for row in rows)
-        and any(row.fields[-1].strip() for row in rows)
-        and len(labels) == len(rows)
-        and not any(re.fullmatch(r"-?\d*[.,]\d+", label) for label in labels)
+def _widths(lines: list[str], sep: str) -> list[int]:
+    widths = []
+    with suppress(DiscrimError):  # under the wrong separator, quotes seldom pair up
+        for row in islice(_rows(lines, sep), _FIRST_ROWS):
+            widths.append(len(row.fields))
+    return widths
+
+
+def _rows_of_one_width(widths: list[int]) -> int:
+    counts = Counter(width for width in widths if width > 1)
+    if not counts:
+        return 0
+    width, count = counts.most_common(1)[0]
+    return count + (width > 2 and widths[0] == width - 1)  # a header as write.table leaves it
+
+
+def _names(header: list[str], rows: list[_Row], sep: str) -> list[str]:
+    """A name for each field of the rows; a blank one for row names."""
+    if all(len(row.fields) == len(header) + 1 for row in rows) and _have_row_names(rows, sep):
+        return ["", *header]
+    longest = max((len(row.fields) for row in rows), default=0)
+    return header if any(map(str.strip, header[longest:])) else header[:longest]
+
+
+def _have_row_names(rows: list[_Row], sep: str) -> bool:
+    """Whether rows that are one field longer than the header come from ``write.table``.
+
+    Other causes are a separator that ends each row, a lost name, unquoted decimal commas, and
+    a title mistaken for the header.
+    """
+    labels = [row.fields[0] for row in rows]
+    has_numbers = [any(map(is_number, row.fields[1:])) for row in rows[:2]]
+    return (
+        any(row.fields[-1].strip() for row in rows)
+        and len(set(labels)) == len(labels)
+        and all(label.isdecimal() or not is_number(label) for label in labels)
+        and (sep != "," or rows[0].text.startswith('"'))
+        and has_numbers != [False, True]
     )
-    names = ["", *header.fields] if has_row_names else header.fields
-    while not names[-1].strip() and all(len(row.fields) < len(names) for row in rows):
-        names = names[:-1]
-    return names
 
 
 def _checked(row: _Row, width: int, sep: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,9 +38,10 @@ def _sheet_rows(path: Path, wanted: str | int | None) -> list[list[Any]]:
     from python_calamine import CalamineWorkbook
 
     with CalamineWorkbook.from_path(path) as book:
+        sheet_named = partial(book.get_sheet_by_name, load_merged_cells=False)
         names = book.sheet_names
         if wanted is None:
-            used = [name for name in names if book.get_sheet_by_name(name).height]
+            used = [name for name in names if sheet_named(name).height]
             if len(used) > 1:
                 raise DiscrimError(
                     f"The sheets {listed(used)} all hold data. Choose one with "
@@ -50,7 +52,7 @@ def _sheet_rows(path: Path, wanted: str | int | None) -> list[list[Any]]:
             check_number("sheet", wanted, at_least=0, below=len(names), whole=True)
             wanted = names[int(wanted)]
         check_choice("sheet", wanted, names)
-        return book.get_sheet_by_name(wanted).to_python(skip_empty_area=False)
+        return sheet_named(wanted).to_python(skip_empty_area=False)
 
 
 def _plain(cell: Any) -> Any:

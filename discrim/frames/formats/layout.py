@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from discrim.errors import DiscrimError
+from discrim.errors import DiscrimError, warn
 from discrim.frames.formats.values import is_number, typed
 from discrim.options import check_choice, check_flag, check_number
 
+NO_ROWS = "It has a header but no rows of data."
 # What pandas and readr call the nameless column of row names when they save it again.
 _NO_NAME = ("", "Unnamed: 0", "...1")
+_TOTAL = re.compile(r"(grand )?(total(s|t|es)?|sum(ma|a)?)( general)?:?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ def as_frame(
 ) -> pd.DataFrame:
     """The table under the header `names`. `cells` is indexed by the line numbers of the file."""
     if cells.empty:
-        raise DiscrimError("It has a header but no rows of data.")
+        raise DiscrimError(NO_ROWS)
     if names is None:
         names = [f"V{at + 1}" for at in range(cells.shape[1])]
     names = [name.strip() for name in names]
@@ -90,6 +94,9 @@ def as_frame(
         _check_names_are_not_data(columns)
     frame = pd.concat(columns, axis=1).copy()
     frame.index = pd.RangeIndex(len(frame)) if row_names is None else _row_labels(row_names)
+    if _ends_in_totals(frame):
+        warn(f"Line {cells.index[-1]} holds the columns' totals, so it was left out.")
+        return as_frame(names, cells.iloc[:-1], options, dec)
     return frame
 
 
@@ -106,10 +113,21 @@ def _row_labels(column: pd.Series) -> pd.Index:
     return labels.astype("int64") if labels.str.fullmatch("0|[1-9][0-9]{0,17}").all() else labels
 
 
+def _ends_in_totals(frame: pd.DataFrame) -> bool:
+    """Whether the last row both calls itself a total and is the sum of the others somewhere."""
+    last = [frame.index[-1], *frame.iloc[-1]]
+    if len(frame) < 3 or not any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in last):
+        return False
+    numbers = frame.select_dtypes("number").to_numpy(dtype=float)
+    sums = np.nansum(numbers[:-1], axis=0)
+    summed = np.count_nonzero(np.nan_to_num(numbers[:-1]), axis=0) > 1
+    return bool((summed & np.isclose(numbers[-1], sums, rtol=1e-3, atol=0)).any())
+
+
 def _check_names_are_not_data(columns: list[pd.Series]) -> None:
     names = [str(column.name) for column in columns if column.dtype.kind in "fiu"]
     numbers = [name for name in names if is_number(name)]
-    if numbers and all(name in numbers or name == "NA" for name in names):
+    if numbers and len(numbers) + names.count("NA") == len(names):
         raise DiscrimError(
             f"The first row holds numbers, such as {numbers[0]!r}, where column names belong. Give "
             "header=False if the file has no header, or header=True if these are the names."

@@ -8,6 +8,7 @@ mark, and a column that reads as numbers under only one of the two marks (``61,5
 from __future__ import annotations
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,8 @@ _NUMBER = {
 _PLAIN = {
     dec: str.maketrans(dec + _MINUS, ".-", other + _SPACES) for dec, other in _OTHER_MARK.items()
 }
+_WITH_UNIT = re.compile(r"-?\d[\d.,]*\s?[^\d\s.,]{1,8}")
+_MOST_CODES = 10
 _LOGICAL = {"true": True, "false": False}
 
 
@@ -40,10 +43,12 @@ class _Cells:
     """A column's different texts, each examined once. A sheet may hold other values beside them."""
 
     def __init__(self, column: pd.Series, missing: list[str]) -> None:
-        self.column = column
+        self.column, self.missing = column, missing
         self.codes, found = pd.factorize(column)
-        values = [value.strip() if isinstance(value, str) else value for value in found.tolist()]
-        self.values = [None if value in missing else value for value in values]
+        values: list[Any] = [
+            value.strip() if isinstance(value, str) else value for value in found.tolist()
+        ]
+        self.values: list[Any] = [None if str(value) in missing else value for value in values]
         self.texts = [value for value in self.values if isinstance(value, str)]
         self.marks = [dec for dec, form in _NUMBER.items() if all(map(form.fullmatch, self.texts))]
 
@@ -74,7 +79,10 @@ class _Cells:
         plain = [v.translate(_PLAIN[dec]) if isinstance(v, str) else v for v in self.values]
         if self.codes.min() >= 0 and all(re.fullmatch(r"[-+]?\d{1,18}", str(v)) for v in plain):
             return self._spread([int(value) for value in plain], "int64")
-        return self._spread([np.nan if v is None else float(v) for v in plain], "float64")
+        numbers = self._spread([np.nan if v is None else float(v) for v in plain], "float64")
+        # "-99" also stands for -99.0.
+        codes = [float(t.translate(_PLAIN[dec])) for t in self.missing if _NUMBER[dec].fullmatch(t)]
+        return numbers.mask(numbers.isin(codes)) if codes else numbers
 
     def _spread(self, values: list[object], dtype: str) -> pd.Series:
         by_row = pd.Series(values, dtype=dtype).array.take(self.codes, allow_fill=True)
@@ -90,6 +98,11 @@ class _Cells:
                 f"A column of numbers was read as text because of "
                 f"{self.place(self.first_not_number(dec))}. Correct it or, if it stands for a "
                 "missing value, list it in discrim.read(path, na_strings=[...])."
+            )
+        elif len(odd) > _MOST_CODES and all(map(_WITH_UNIT.fullmatch, odd)):
+            warn(
+                f"A column was read as text because its numbers carry a unit, as in "
+                f"{self.place(self.first_not_number(dec))}. Remove it if they are measurements."
             )
 
 
