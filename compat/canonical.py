@@ -1,4 +1,4 @@
-"""The canonical analysis in R, for any fit: MASS, summary.manova, anova, cancor and base algebra."""
+"""The canonical analysis in R, for any fit: by MASS, summary.manova, anova and algebra."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from discrim.methods.base import Fit
 from discrim.solvers.blocks import Rows
 
 _TOLERANCE = 1e-9
+_ROUNDING = 10 * float(np.finfo(np.float64).eps)
 _MOST_REPEATED_CELLS = 10_000_000
 _MOST_VARIABLES_IN_MATRICES = 12
 
@@ -62,7 +63,7 @@ def proof(fit: Fit, setup: Setup) -> Proof:
             break  # each part builds on those before it
         lines += more_lines
         checks += [
-            Check(f"canonical: {quantity}", r, ours, tolerance, **fields)
+            Check(f"canonical: {quantity}", r, ours, **{"tolerance": tolerance} | fields)
             for quantity, r, ours, fields in entries
         ]
     return Proof(["MASS"], lines, checks, notes)
@@ -71,7 +72,7 @@ def proof(fit: Fit, setup: Setup) -> Proof:
 def _tolerance(canonical: Canonical) -> float:
     """A mean far from zero is stored to fewer digits of the spread, here and in R alike."""
     reach = np.abs(canonical._scatter.means).max(axis=0) @ np.abs(canonical._sphering)
-    return max(_TOLERANCE, float(10 * np.finfo(np.float64).eps * reach.max()))
+    return max(_TOLERANCE, float(_ROUNDING * reach.max()))
 
 
 def _can_repeat(source: Rows) -> bool:
@@ -179,8 +180,8 @@ def _tests(canonical: Canonical) -> tuple[list[str], list[Entry]]:
     tests, manova, pairwise = canonical.tests, canonical.manova, canonical.pairwise
     if canonical.rank > 1:
         manova_lines = [
-            'can_manova <- t(sapply(c("Wilks", "Pillai", "Hotelling-Lawley", "Roy"), function(test)',
-            "    summary(manova(can_u ~ can_g), test = test)$stats[1, -1]))",
+            'can_manova <- t(sapply(c("Wilks", "Pillai", "Hotelling-Lawley", "Roy"), function(by)',
+            "    summary(manova(can_u ~ can_g), test = by)$stats[1, -1]))",
             'colnames(can_manova) <- c("statistic", "f", "df1", "df2", "p")',
         ]
     else:  # summary.manova refuses one variable
@@ -195,26 +196,33 @@ def _tests(canonical: Canonical) -> tuple[list[str], list[Entry]]:
         "can_p <- ncol(can_u); can_q <- length(can_n) - 1",
         "can_e <- svd(sqrt(can_n) * can_means(can_u))$d[1:min(can_p, can_q)]^2 / can_df",
         "can_tests <- t(sapply(seq_along(can_e), function(k) {",
-        "    wilks <- prod(1 / (1 + can_e[k:length(can_e)])); m <- can_df - (can_p - can_q + 1) / 2",
+        "    wilks <- prod(1 / (1 + can_e[k:length(can_e)]))",
+        "    m <- can_df - (can_p - can_q + 1) / 2",
         "    a <- can_p - k + 1; b <- can_q - k + 1; chi2 <- -m * log(wilks)",
         "    s <- if (a^2 + b^2 > 5) sqrt((a^2 * b^2 - 4) / (a^2 + b^2 - 5)) else 1",
         "    df2 <- m * s - a * b / 2 + 1; f <- (wilks^(-1 / s) - 1) * df2 / (a * b)",
-        "    c(wilks = wilks, chi2 = chi2, df = a * b, p = pchisq(chi2, a * b, lower.tail = FALSE),",
-        "      f = f, df2 = df2, p_f = pf(f, a * b, df2, lower.tail = FALSE))",
+        "    c(wilks = wilks, chi2 = chi2, df = a * b, f = f, df2 = df2,",
+        "      p = pchisq(chi2, a * b, lower.tail = FALSE),",
+        "      p_f = pf(f, a * b, df2, lower.tail = FALSE))",
         "}))",
         *manova_lines,
         'can_manova[can_manova[, "df2"] <= 0, c("f", "p")] <- NA',
         "can_d2 <- dist(can_means(can_u))^2",
         "can_f <- c(can_d2) / combn(1 / can_n, 2, sum) * (can_df - can_p + 1) / (can_p * can_df)",
-        "can_pairs <- cbind(f = can_f, p = pf(can_f, can_p, can_df - can_p + 1, lower.tail = FALSE))",
+        "can_pairs <- cbind(f = can_f,",
+        "    p = pf(can_f, can_p, can_df - can_p + 1, lower.tail = FALSE))",
     ]
+    # R's F for Pillai's trace is a difference that cancels as the first eigenvalue grows.
+    cancelled = {"tolerance": max(_tolerance(canonical), _ROUNDING * canonical.eigenvalues.max())}
     correlations = "cancor(can_u, model.matrix(~ can_g)[, -1])$cor"
     return lines, [
         ("eigenvalues", "can_e", lambda: canonical.eigenvalues, {}),
         ("correlations", correlations, lambda: canonical.correlations, {}),
         ("Wilks' lambda", 'can_manova[1, "statistic"]', lambda: canonical.wilks_lambda, {}),
         *_tested("tests", "can_tests", tests, ["wilks", "chi2", "df", "f", "df2"], ["p", "p_f"]),
-        *_tested("MANOVA", "can_manova", manova, ["statistic", "f", "df1", "df2"], ["p"]),
+        *_tested(
+            "MANOVA", "can_manova", manova, ["statistic", "f", "df1", "df2"], ["p"], **cancelled
+        ),
         ("distances", "as.matrix(can_d2)", lambda: canonical.distances, {}),
         *_tested("pairwise", "can_pairs", pairwise, ["f"], ["p"]),
     ]
@@ -247,8 +255,8 @@ def _weighted(canonical: Canonical) -> tuple[list[str], list[Entry]]:
         "can_x <- can_x[, apply(can_x, 2, function(x) var(x[can_w > 0]) > 0), drop = FALSE]",
         "can_z <- scale(can_x, colSums(can_w * can_x) / sum(can_w), FALSE)",
         "can_lm <- lm(can_z ~ can_g, weights = can_w); can_df <- sum(can_w) - can_lm$rank",
-        "can_r <- sqrt(can_w / can_df) * as.matrix(resid(can_lm)); can_sd <- sqrt(colSums(can_r^2))",
-        "can_svd <- svd(t(t(can_r) / can_sd))",
+        "can_r <- sqrt(can_w / can_df) * as.matrix(resid(can_lm))",
+        "can_sd <- sqrt(colSums(can_r^2)); can_svd <- svd(t(t(can_r) / can_sd))",
         "can_a <- with(can_svd, t(t(v) / d)[, d > 1e-4, drop = FALSE]) / can_sd",
         "can_svd <- svd(sqrt(can_w / can_df) * as.matrix(fitted(can_lm)) %*% can_a)",
     ]
@@ -264,11 +272,16 @@ def _weighted(canonical: Canonical) -> tuple[list[str], list[Entry]]:
 
 
 def _tested(
-    quantity: str, r: str, table: pd.DataFrame, statistics: list[str], pvalues: list[str]
+    quantity: str,
+    r: str,
+    table: pd.DataFrame,
+    statistics: list[str],
+    pvalues: list[str],
+    **fields: float,
 ) -> list[Entry]:
     """A table's statistics and, apart from them since they are far smaller, its p-values."""
 
     def entry(name: str, columns: list[str]) -> Entry:
-        return name, f"{r}[, {rcode.literal(columns)}]", lambda: table[columns], _UNIT
+        return name, f"{r}[, {rcode.literal(columns)}]", lambda: table[columns], _UNIT | fields
 
     return [entry(quantity, statistics), entry(f"{quantity} p", pvalues)]

@@ -65,7 +65,7 @@ class Canonical(Groups):
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        """The raw coefficients, variables by functions: MASS's `scaling` under its default prior."""
+        """The raw coefficients, variables by functions: `scaling` under the default prior."""
         return _by_functions(self._axes.scaling, self._variables)
 
     @property
@@ -165,7 +165,10 @@ class Canonical(Groups):
 
     @property
     def box_m(self) -> pd.Series:
-        """The test of equal covariances: `statistic`; `chi2`, `df`, `p`; `f`, `df1`, `df2`, `p_f`."""
+        """Box's test that the groups share a covariance matrix.
+
+        M as `statistic`; by chi-square `chi2`, `df` and `p`; by F `f`, `df1`, `df2` and `p_f`.
+        """
         log_ratios = self._group_determinants[1]
         singular = np.isnan(log_ratios)
         if singular.any():

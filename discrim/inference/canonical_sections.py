@@ -18,7 +18,11 @@ if TYPE_CHECKING:
 
 _ROWS_IN_SHORT_SUMMARY = 15
 _MOST_VARIABLES_IN_MATRICES = 64
-_TEST_FORMATS = {"df": ".10g", "df1": ".10g", "df2": ".7g", "chi2": ".3f", "f": ".3f", "t2": ".3f"}
+_TEST_FORMATS = (
+    dict.fromkeys(["chi2", "f", "t2"], ".3f")
+    | dict.fromkeys(["df", "df1", "df2"], ".8g")
+    | dict.fromkeys(["p", "p_f"], "p")
+)
 _MATRICES = {
     "within": "Pooled within-group {} (divisor n - g)",
     "between": "Between-group {} (means weighted by size, divisor g - 1)",
@@ -72,7 +76,7 @@ def _groups(canonical: Canonical) -> list[Section]:
         _section("group_means", "Means by group", means, digits=5),
         _section(
             "group_sds",
-            "Standard deviations by group (divisor: the group's size - 1)",
+            "Standard deviations by group (divisor size - 1)",
             lambda: canonical.standard_deviations.T,
         ),
         *_matrices(canonical, "covariance", canonical.covariance, ""),
@@ -157,7 +161,7 @@ def _functions(canonical: Canonical, full: bool) -> list[Section]:
         table = canonical.standardized_coefficients
         return table if full or len(table) <= _ROWS_IN_SHORT_SUMMARY else _by_size(table)
 
-    tested = "" if full else "; Bartlett's test of each with those after it"
+    tested = "" if full else "; Bartlett's sequential tests"
     overview = _section(
         "eigenvalues",
         f"Canonical discriminant functions (linear, groups weighted by size{tested})",

@@ -9,7 +9,8 @@ from discrim.report.rstyle import runs, text_width, visible
 from discrim.report.section import Column, Grid, Section, as_grid
 
 _PREAMBLE = r"% Needs \usepackage[T1]{fontenc} and \usepackage{booktabs,longtable}."
-_CHARACTERS_A_LINE = 72
+_CHARACTERS_A_LINE = 68
+_MOST_ROWS_KEPT_TOGETHER = 25
 _ESCAPES = str.maketrans(
     {char: f"\\{char}" for char in "#$%&_{}"}
     | {char: f"{{{char}}}" for char in "[]*"}  # after a line break these would be its options
@@ -64,8 +65,12 @@ def _width(column: Column) -> int:
 def _table(columns: list[Column]) -> str:
     alignment = "".join("r" if column.numeric else "l" for column in columns)
     heading, *rows = (" & ".join(row) + r" \\" for row in zip(*map(_cells, columns), strict=True))
-    top = [rf"\begin{{longtable}}[l]{{{alignment}}}", r"\toprule", heading, r"\midrule\endhead"]
-    return "\n".join([*top, *rows, r"\bottomrule", r"\end{longtable}"])
+    if len(rows) > _MOST_ROWS_KEPT_TOGETHER:
+        begin, rule, end = r"\begin{longtable}[l]", r"\midrule\endhead", r"\end{longtable}"
+    else:  # unlike a longtable, this stays on the page of its title
+        begin, rule, end = r"\noindent\begin{tabular}", r"\midrule", r"\end{tabular}\medskip"
+    lines = [f"{begin}{{{alignment}}}", r"\toprule", heading, rule, *rows, r"\bottomrule", end]
+    return "\n".join(lines)
 
 
 def _cells(column: Column) -> list[str]:

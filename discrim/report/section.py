@@ -26,8 +26,7 @@ class Section:
     key
         The table's name in `Summary.tables`.
     formats
-        A format spec by column, such as ``".2f"``, or ``"p"`` for p-values; or one spec for every
-        column. Columns named ``p`` or ``p_...`` or ``..._p`` are p-values unless given here.
+        A format spec by column, such as ``".2f"``, or ``"p"`` for p-values; or one spec for all.
     digits
         The significant digits of the columns that have no format.
     text
@@ -109,18 +108,13 @@ def _column(name: Any, values: pd.Series, section: Section) -> Column:
     if values.dtype.kind != "f" and not spec:
         return Column(heading, [_mixed_cell(value, "") for value in values], numeric=True)
     numbers = values.to_numpy(np.float64, na_value=np.nan).tolist()
-    if spec == "p" or (not spec and _holds_pvalues(heading, numbers)):
+    if spec == "p":
         cells = list(map(_pvalue, numbers))
     elif spec:
         cells = [format_number(number, spec) for number in numbers]
     else:
         cells = _readable(numbers, section.digits)
     return Column(heading, cells, numeric=True)
-
-
-def _holds_pvalues(heading: str, numbers: list[float]) -> bool:
-    named = heading == "p" or heading.startswith("p_") or heading.endswith("_p")
-    return named and not any(number < 0 or number > 1 for number in numbers)
 
 
 def _pvalue(p: float) -> str:

@@ -114,12 +114,16 @@ def test_formats():
             "kept": [True, False, True],
         }
     )
-    lines = str(report(table, formats={"share": ".1%"})).split("\n")[-3:]
+    lines = str(report(table, formats={"share": ".1%", "p": "p"})).split("\n")[-3:]
     assert [line.split()[1:] for line in lines] == [
         ["1.235", "50.0%", "0.0432", "1000000001", "1", "True"],
         ["-20.000", "25.0%", "3.0e-07", "1.235e-06", "NA", "False"],
         ["NA", "25.0%", "<2e-16", "0", "3", "True"],
     ]
+
+
+def test_a_class_called_p_is_not_a_pvalue():
+    assert str(report(pd.DataFrame({"p": [0.0]}, index=["mean"]))).endswith("mean  0")
 
 
 def test_a_wide_table_wraps_and_loses_nothing():
