@@ -28,7 +28,7 @@ class Sphering(NamedTuple):
 
 
 class Axes(NamedTuple):
-    """`scaling` (p x axes) gives the scores; `svd` is each axis's between to within ratio of SDs."""
+    """`scaling` (p x axes) gives the scores; `svd` is each axis's between / within SD."""
 
     scaling: Floats
     svd: Floats

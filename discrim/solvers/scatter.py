@@ -98,11 +98,12 @@ def pooled_scatter(source: RowSource, n_groups: int) -> Scatter:
 
 def group_scatters(source: RowSource, n_groups: int) -> list[Scatter]:
     """A one-group `Scatter` for each group, from the same single pass."""
-    parts = source.total(partial(_summarise_each, n_groups, False)).parts
+    block = min(2048 * n_groups, 1 << 16)  # so that each group has rows enough to pay its way
+    parts = source.total(partial(_summarise_each, n_groups, False), block).parts
     scatters = [scatter for part in parts if (scatter := _finished(part))]
     if len(scatters) == n_groups:
         return scatters
-    parts = source.total(partial(_summarise_each, n_groups, True)).parts
+    parts = source.total(partial(_summarise_each, n_groups, True), block).parts
     return [_as_scatter(part) for part in parts]
 
 
