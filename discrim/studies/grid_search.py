@@ -18,7 +18,7 @@ from discrim.methods.analysis import Analysis
 from discrim.methods.base import Fit
 from discrim.methods.registry import fit_class
 from discrim.methods.training import Training
-from discrim.options import check_choice
+from discrim.options import check_choice, read_options
 from discrim.random import RRandom
 from discrim.runtime.jobs import in_jobs
 from discrim.studies.folds import HEAVY_ROWS, fold_seeds, predict_split, split_warnings, warn_once
@@ -42,6 +42,16 @@ def read_grid(grid: Any) -> Grid:
     if count > MOST_SETTINGS:
         raise DiscrimError(f"The grid has {count:,} settings; the limit is {MOST_SETTINGS:,}.")
     return read
+
+
+def check_option_names(
+    method: str, names: Iterable[str], owner: str, also: Sequence[str] = ()
+) -> None:
+    """Refuse a name that the method does not know. Values are checked once a setting is whole."""
+    kind = fit_class(method).Options
+    unknown = {name: None for name in names if name not in kind.__dataclass_fields__}
+    if unknown:
+        read_options(kind, unknown, f"{owner} with method={method!r}", also)
 
 
 def _read_values(name: str, values: Any) -> list[Any]:
@@ -166,6 +176,7 @@ class GridSearch:
         if self.grid is None:
             grid = fit_class(analysis.method).default_grid(training, analysis.settings())
             return {name: values for name, values in grid.items() if name not in analysis.options}
+        check_option_names(analysis.method, self.grid, "A grid")
         both = [name for name in self.grid if name in analysis.options]
         if both:
             raise DiscrimError(

@@ -11,14 +11,20 @@ import numpy as np
 import pandas as pd
 
 from discrim.arrays import Floats, Ints
+from discrim.formula.names import spelt
 from discrim.methods.analysis import Analysis
 from discrim.methods.base import Fit
 from discrim.random import RRandom
 from discrim.random.seeds import read_seed, stream
 from discrim.report.rstyle import format_numbers, print_matrix
 from discrim.report.summary import Section, Summary
-from discrim.studies.grid_search import GridSearch, Trials, read_grid
+from discrim.studies.grid_search import GridSearch, Trials, check_option_names, read_grid
 from discrim.studies.resampling import Resampling
+
+_ARGUMENTS = (
+    *("grid", "folds", "repeats", "stratify", "train_share", "groups", "metric"),
+    *("subset", "weights", "na_action", "contrasts", "seed", "n_jobs"),
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -175,6 +181,7 @@ def tune(
         The size of the training sample: 2/3 of the rows for "fix", and 0.9 for "bootstrap".
     groups : str or values, optional
         Rows of one group, such as a patient's visits, stay on one side of every split.
+        A column given by name is left out of ``.``.
     metric : {"error", "balanced_error", "log_loss"}
         What to minimise.
     seed : int or RRandom, optional
@@ -199,6 +206,9 @@ def tune(
     ({'gamma': 0.5, 'cost': 1}, 0.0467)
     """
     analysis = Analysis.of(formula, data, method, seed=seed, n_jobs=n_jobs, **options)
+    check_option_names(method, analysis.options, "tune", _ARGUMENTS)
+    if isinstance(groups, str):
+        analysis = _dot_without(groups, analysis)
     resampling = Resampling.of(
         analysis.table,
         folds,
@@ -210,3 +220,12 @@ def tune(
     search = GridSearch(None if grid is None else read_grid(grid), resampling, metric)
     rng = seed if isinstance(seed, RRandom) else stream(analysis.seed)
     return Tuning(analysis, search, *search.run(analysis, rng))
+
+
+def _dot_without(column: str, analysis: Analysis) -> Analysis:
+    """A column that names the groups is no predictor, unless the formula names it too."""
+    formula = analysis.formula
+    variables = formula.expanded(analysis.table.names).variables.values()
+    if column in formula.predictors.names() or not any(column in v.names() for v in variables):
+        return analysis
+    return analysis.changed(f". ~ . - {spelt(column)}")
