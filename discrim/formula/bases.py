@@ -53,7 +53,7 @@ def _setting(given: Value, name: str, if_true: float, if_false: float) -> float:
 
 def _poly(call: Call, *x: Value, degree: Value = (1.0,), raw: Value = (False,)) -> Value:
     if len(x) == 2 and isinstance(x[1], tuple):
-        x, degree = x[:1], x[1]
+        degree, x = x[1], x[:1]
     if len(x) > _MOST_POLY_VARIABLES:
         raise ArgumentError(f"poly() takes at most {_MOST_POLY_VARIABLES} variables.")
     highest = whole(degree, "degree", 1, MOST_DEGREE)

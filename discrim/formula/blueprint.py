@@ -38,6 +38,10 @@ class Coding:
         """Whether factors are coded for a model with a constant."""
         return in_formula and self.intercept != "none"
 
+    def has_intercept(self, in_formula: bool) -> bool:
+        """Whether the design has a column for the intercept."""
+        return in_formula and self.intercept == "keep" and self.expand
+
 
 class Predictors(NamedTuple):
     """Rows of a design matrix, with their offset if the formula has one."""
@@ -52,7 +56,7 @@ class Blueprint:
 
     `has_intercept` says that the first column is the intercept, and `formula_intercept` that the
     formula asks for one. `contrasts` holds the user's choices, each R's name for it or a matrix
-    with its column names.
+    with its column names. `removed_columns` are named in the formula only to be removed.
     """
 
     formula: Formula
@@ -62,13 +66,13 @@ class Blueprint:
     offsets: Mapping[str, Node]
     formula_intercept: bool
     contrasts: Mapping[str, str | tuple[Floats, tuple[str, ...]]]
-    named_to_remove: tuple[str, ...]
+    removed_columns: tuple[str, ...]
     memory: Memory
 
     @property
     def has_intercept(self) -> bool:
         """Whether the first column is the intercept."""
-        return self.formula_intercept and self.coding.intercept == "keep" and self.coding.expand
+        return self.coding.has_intercept(self.formula_intercept)
 
     @property
     def response_name(self) -> str:
@@ -95,9 +99,9 @@ class Blueprint:
         return tuple(name for name in dict.fromkeys(names) if name in self.memory.columns)
 
     @property
-    def removed_columns(self) -> tuple[str, ...]:
-        """The columns that the formula names only to remove them."""
-        return tuple(name for name in self.named_to_remove if name not in self.memory.columns)
+    def learns(self) -> bool:
+        """Whether any values depend on the training rows, as those of ``scale(x)`` do."""
+        return bool(self.memory.calls)
 
     def columns_of(self, labels: Collection[str]) -> Ints | None:
         """The columns of the model with only these terms, or None if R would code it otherwise.
@@ -107,7 +111,7 @@ class Blueprint:
         wanted = set(labels)
         kept = [term for term in self.terms if term.label in wanted]
         constant = self.coding.has_constant(self.formula_intercept)
-        alone = lay_out([term.variables for term in kept], self.variables, constant, 0)
+        alone = lay_out([term.variables for term in kept], self.variables, constant)
         columns = [0] * self.has_intercept
         for here, there in zip(kept, alone, strict=True):
             columns += range(here.columns.start, here.columns.stop)

@@ -53,7 +53,7 @@ def _factor(
     if levels is not None:
         factor = _with_levels(factor, texts(levels, "levels"))
     if labels is not None:
-        known = call.settled(lambda: factor.levels)
+        known = call.known_levels(factor)
         codes, unseen = factor.codes_in(known)
         if unseen:
             raise ArgumentError(f"There is no label for {listed(unseen)}, which training lacked.")

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from discrim.arrays import Mask
 from discrim.errors import DiscrimError, listed, suggestion
 from discrim.formula.functions import matched
+from discrim.formula.limits import MOST_CONSTANTS
 from discrim.formula.nodes import Node
 from discrim.formula.numeric import PARTIAL_FUNCTIONS
 from discrim.formula.operators import infix, prefix
@@ -17,6 +18,8 @@ from discrim.formula.values import ArgumentError, Basis, Call, Value, numbers
 from discrim.frames.checks import refuse_text_measurement
 from discrim.frames.columns import Column, Factor, as_factor, is_missing, logical
 from discrim.frames.table import Table
+
+Undefined: TypeAlias = list[tuple[Node, Mask]]
 
 BUILT_IN = {"T": True, "F": False, "pi": np.pi}
 # In R these treat text and factors differently, and a column of text could be meant as either.
@@ -28,14 +31,13 @@ class Memory:
     """What training taught, so that a row's value never depends on other new rows.
 
     `columns` and `factors` hold factors without rows, for their levels; None stands for numbers.
+    `levels` and `calls` hold what functions keep through `Call`.
     """
 
     columns: dict[str, Factor | None] = field(default_factory=dict)
     factors: dict[str, Factor] = field(default_factory=dict)
+    levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     calls: dict[str, Any] = field(default_factory=dict)
-
-
-_NOTHING = Memory()
 
 
 class Evaluator:
@@ -49,8 +51,11 @@ class Evaluator:
         self, table: Table, memory: Memory | None = None, levels_from: Memory | None = None
     ) -> None:
         self.table, self.memory, self._learning = table, memory or Memory(), memory is None
-        self._levels_from = levels_from or _NOTHING
-        self.undefined: list[tuple[Node, Mask]] = []
+        self._fixed_factors = levels_from.factors if levels_from else {}
+        if levels_from:
+            self.memory.levels.update(levels_from.levels)
+        self._constants = 0
+        self.undefined: Undefined = []
 
     def variable(self, node: Node) -> Column | Basis:
         """The value of an expression that must differ from row to row."""
@@ -66,6 +71,14 @@ class Evaluator:
                 raise self._absent(node)
 
     def _value(self, node: Node) -> Value:
+        value = self._computed(node)
+        if isinstance(value, tuple):
+            self._constants += len(value)
+            if self._constants > MOST_CONSTANTS:
+                raise node.span.error(f"The limit of {MOST_CONSTANTS:,} constants is passed here.")
+        return value
+
+    def _computed(self, node: Node) -> Value:
         try:
             match node.kind:
                 case "name":
@@ -109,7 +122,7 @@ class Evaluator:
 
     def _call(self, node: Node) -> Value:
         function, unnamed, named = matched(node)
-        call = Call(node.code(), len(self.table), self.memory.calls, self._levels_from.calls)
+        call = Call(node.code(), len(self.table), self.memory.calls, self.memory.levels)
         rest = [self._value(part) for part in unnamed]
         arguments = {name: self._value(part) for name, part in named.items()}
         if node.value in _OTHER_FOR_FACTORS:
@@ -121,11 +134,11 @@ class Evaluator:
 
     def _with_known_levels(self, label: str, value: Factor) -> Factor:
         if not self._learning:
-            return _with_levels_of(self.memory.factors[label], value)
-        fixed = self._levels_from.factors.get(label)
+            return _with_levels_of(label, self.memory.factors[label], value)
+        fixed = self._fixed_factors.get(label)
         # The bins of cut(x, 3) are learnt afresh, and then have other names.
         if fixed is not None and set(fixed.levels).issuperset(value.levels):
-            value = _with_levels_of(fixed, value)
+            value = _with_levels_of(label, fixed, value)
         self.memory.factors[label] = _without_rows(value)
         return value
 
@@ -137,13 +150,14 @@ class Evaluator:
 
     def _refuse_text_columns(self, call: Node) -> None:
         for part in call.parts:
-            while part.kind == "group" or (part.kind, part.value) == ("call", "I"):
-                part = part.parts[0]  # noqa: PLW2901
-            known = self.memory.columns.get(part.value) if part.kind == "name" else None
+            inner = part
+            while inner.kind == "group" or (inner.kind, inner.value) == ("call", "I"):
+                inner = inner.parts[0]
+            known = self.memory.columns.get(inner.value) if inner.kind == "name" else None
             if known is not None and known.origin == "text":
                 raise part.span.error(
-                    f"Column {part.value!r} is text. Write as.character({part.code()}) for the "
-                    f"text itself, or factor({part.code()}) for its levels."
+                    f"Column {inner.value!r} is text. Write as.character({inner.code()}) for the "
+                    f"text itself, or factor({inner.code()}) for its levels."
                 )
 
     def _explain_text(self, node: Node) -> None:
@@ -175,16 +189,14 @@ def _as_in_training(name: str, values: Column, known: Factor | None) -> Column:
         missing = np.isnan(values)
         if np.isin(values[~missing], (0, 1)).all():
             return logical(values == 1, missing)
-    factor = _with_levels_of(known, as_factor(values))
-    unseen = factor.levels[len(known.levels) :]
-    if unseen and (known.ordered or known.origin == "logical"):
-        raise unseen_levels(name, unseen, known.levels)
-    return factor
+    return _with_levels_of(name, known, as_factor(values))
 
 
-def _with_levels_of(known: Factor, factor: Factor) -> Factor:
+def _with_levels_of(name: str, known: Factor, factor: Factor) -> Factor:
     """The factor with the known levels first, in their order, and then any new ones."""
     codes, unseen = factor.codes_in(known.levels)
+    if unseen and (known.ordered or known.origin == "logical"):
+        raise unseen_levels(name, unseen, known.levels)
     if unseen:
         known = replace(known, levels=(*known.levels, *unseen), labels=(*known.labels, *unseen))
         codes = factor.codes_in(known.levels)[0]

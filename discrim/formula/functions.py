@@ -56,8 +56,9 @@ def matched(call: Node) -> tuple[Callable[..., Any], list[Node], dict[str, Node]
 
 def _completed(keyword: str, parameters: dict[str, inspect.Parameter], call: Node) -> str:
     known = {_in_r(name): name for name, p in parameters.items() if p.kind is not p.VAR_POSITIONAL}
-    # R completes an abbreviation, except after its `...`.
-    fitting = [name for name in known if name.startswith(keyword) and len(known) == len(parameters)]
+    # R completes abbreviations, except after a `...`, where poly() alone finds its degree anyway.
+    open_to = known if len(known) == len(parameters) else known.keys() & {"degree"}
+    fitting = [name for name in open_to if name.startswith(keyword)]
     if keyword in known or len(fitting) == 1:
         return known[keyword if keyword in known else fitting[0]]
     hint = suggestion(keyword, known)

@@ -20,11 +20,12 @@ from discrim.runtime.threads import in_threads
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_ROWS_WORTH_THREADS = 50_000
+_ROWS_WORTH_THREADS = 20_000
+_CELLS_WORTH_THREADS = 2_000_000
 
 
 class Variable(NamedTuple):
-    """One expression among the predictors, and the data `columns` that it reads.
+    """One expression among the predictors.
 
     A factor has `levels` (and the user's own `labels` for them), and a `contrast` if it is
     expanded. Numbers have None for all three, and `suffixes` name their columns.
@@ -32,13 +33,17 @@ class Variable(NamedTuple):
 
     label: str
     node: Node
-    columns: tuple[str, ...]
     suffixes: tuple[str, ...] = ("",)
     levels: tuple[str, ...] | None = None
     labels: tuple[Any, ...] | None = None
     ordered: bool = False
     logical: bool = False
     contrast: Contrast | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names in the expression: data columns, and perhaps R's ``T``, ``F`` or ``pi``."""
+        return self.node.names()
 
 
 class Term(NamedTuple):
@@ -51,7 +56,11 @@ class Term(NamedTuple):
 
 
 def lay_out(
-    terms: Sequence[tuple[str, ...]], variables: Mapping[str, Variable], constant: bool, start: int
+    terms: Sequence[tuple[str, ...]],
+    variables: Mapping[str, Variable],
+    constant: bool,
+    start: int = 0,
+    rows: int = 0,
 ) -> tuple[Term, ...]:
     """Code each term as R does, and number the columns from `start`.
 
@@ -74,6 +83,7 @@ def lay_out(
             width *= len((coding or variable).suffixes)
         laid.append(Term(":".join(term), term, slice(start, start + width), tuple(codings)))
         start += width
+        check_design_size(rows, start, laid[-1].label)
         if crossed:
             earlier.add(frozenset(term))
     return tuple(laid)
@@ -92,7 +102,8 @@ class _EarlierTerms:
     def contain(self, part: frozenset[str]) -> bool:
         if part in self._all:
             return True
-        return any(map(part.issubset, min((self._holding[label] for label in part), key=len)))
+        rarest = min(part, key=lambda label: len(self._holding[label]))
+        return any(map(part.issubset, self._holding[rarest]))
 
 
 def column_names(term: Term, variables: Mapping[str, Variable]) -> Iterator[str]:
@@ -106,7 +117,8 @@ def column_names(term: Term, variables: Mapping[str, Variable]) -> Iterator[str]
 
 def each(work: Callable[[Item], Result], items: Sequence[Item], rows: int) -> list[Result]:
     """`work` for every item, in threads if columns are long enough to repay them."""
-    return list(map(work, items) if rows < _ROWS_WORTH_THREADS else in_threads(work, items))
+    large = rows >= _ROWS_WORTH_THREADS and rows * len(items) >= _CELLS_WORTH_THREADS
+    return list(in_threads(work, items) if large else map(work, items))
 
 
 def filled(
@@ -118,8 +130,7 @@ def filled(
     """
     width = terms[-1].columns.stop if terms else int(intercept)
     if terms:
-        widest = max(terms, key=lambda term: term.columns.stop - term.columns.start)
-        check_design_size(count, width, widest.label)
+        check_design_size(count, width, terms[-1].label)
     x = np.empty((count, width), order="F")
     by_column = x.T
     if intercept:
@@ -146,12 +157,15 @@ def _fill_term(block: Floats, term: Term, values: Mapping[str, Any], rows: Ints 
 
 
 def _fill_variable(block: Floats, values: Any, coding: Contrast | None, rows: Ints | None) -> None:
+    # With any mode but "raise", take writes straight to `out`.
+    if coding is None and rows is not None:
+        np.atleast_2d(values).take(rows, axis=1, out=block, mode="clip")
+        return
     if rows is not None:
-        values = values.take(rows, axis=-1)
+        values = values[rows]
     if coding is None:
         block[:] = values
     elif coding.matrix is None:
         np.equal(np.arange(coding.first, coding.first + len(block))[:, None], values, out=block)
     else:
-        # Any mode but "raise" writes straight to `out`.
         coding.matrix.T.take(values, axis=1, out=block, mode="clip")

@@ -12,17 +12,17 @@ MOST_CROSSINGS = 2_000_000
 MOST_COLUMNS = 50_000
 MOST_CELLS = 1_000_000_000
 MOST_VALUES = 50_000
+MOST_CONSTANTS = 1_000_000
 MOST_DEGREE = 25
 MOST_BASIS_COLUMNS = 200
 MOST_CONTRAST_LEVELS = 2_000
 
 
-def check_design_size(rows: int, columns: int, widest: str) -> None:
-    """Refuse a matrix that is too large, naming the term that gives it most columns."""
+def check_design_size(rows: int, columns: int, term: str) -> None:
+    """Refuse a matrix that is too large by the time that it holds `term`."""
     if columns > MOST_COLUMNS or rows * columns > MOST_CELLS:
-        count = f"{columns:,}" if columns < 10**15 else "over 10^15"
         raise DiscrimError(
-            f"The design would have {rows:,} rows and {count} columns; the limits are "
-            f"{MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells. The widest term is {widest!r}. "
-            "Leave out terms, merge levels, or take fewer rows at a time."
+            f"The design passes the limit of {MOST_COLUMNS:,} columns or {MOST_CELLS:,} cells at "
+            f"the term {term[:200]!r}, with {rows:,} rows. Leave out terms, merge levels, or take "
+            "fewer rows."
         )

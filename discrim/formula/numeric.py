@@ -85,7 +85,7 @@ def _as_numeric(call: Call, x: Value) -> Value:
                 "numbers of the levels write as.numeric(factor(x))."
             )
         return np.append(parsed, np.nan)[x.codes]
-    codes, unseen = x.codes_in(call.learnt(lambda: x.levels))
+    codes, unseen = x.codes_in(call.known_levels(x))
     if unseen:
         raise ArgumentError(f"The training data did not have the level {listed(unseen)}.")
     return np.where(codes < 0, np.nan, codes + 1)

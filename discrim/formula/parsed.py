@@ -34,6 +34,11 @@ class Formula:
         return self.response.code()
 
     @cached_property
+    def response_label(self) -> str:
+        """The left side as R names a variable."""
+        return self.response.label()
+
+    @cached_property
     def predictors_text(self) -> str:
         """The right side as R code, unexpanded."""
         return self.predictors.code()

@@ -9,10 +9,15 @@ from discrim.frames.labels import label_text
 
 _NUMPY = {
     **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
-    **{"ceil": "ceiling", "absolute": "abs", "where": "ifelse", "isnan": "is.na"},
-    **{"minimum": "pmin", "maximum": "pmax"},
+    "ceil": "ceiling",
+    "absolute": "abs",
+    "where": "ifelse",
+    "isnan": "is.na",
+    "minimum": "pmin",
+    "maximum": "pmax",
     # numpy divides by n and R by n - 1, so these must not pass for R's.
-    **{"std": "np.std", "var": "np.var"},
+    "std": "np.std",
+    "var": "np.var",
 }
 _PATSY_CONTRASTS = {"Sum": "contr.sum", "Helmert": "contr.helmert", "Poly": "contr.poly"}
 _R_CONTRASTS = (*NAMED_CONTRASTS, *(name.removeprefix("contr.") for name in NAMED_CONTRASTS))

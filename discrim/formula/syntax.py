@@ -91,7 +91,8 @@ class _Parser:
             raise self.error(f"The formula is nested more than {MOST_NESTING} deep. Simplify it.")
         start, node = self.next.start, self._operand()
         while (level := _INFIX.get(self.next.text, -1)) >= loosest:
-            signs, parts = [], [node]
+            signs: list[str] = []
+            parts = [node]
             while _INFIX.get(self.next.text) == level:
                 if signs and level == _INFIX["=="]:
                     raise self.error("Comparisons cannot be chained. Join them with &.")

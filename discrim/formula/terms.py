@@ -42,18 +42,15 @@ def expand(predictors: Node, dot: Iterable[str]) -> Expansion:
     found = algebra.terms(predictors, adding=True)
     labels, nodes = list(algebra.numbers), algebra.nodes
     offsets = {at for at, node in enumerate(nodes) if (node.kind, node.value) == ("call", "offset")}
-    for term in found:
-        if len(term) > 1 and not offsets.isdisjoint(term):
-            raise nodes[min(offsets & term)].span.error("An offset cannot be in an interaction.")
+    for at in sorted(offsets):
+        if frozenset((at,)) not in found:
+            raise nodes[at].span.error("An offset can only be added, not crossed or subtracted.")
     kept = sorted((term for term in found if offsets.isdisjoint(term)), key=len)
     used = set().union(*kept)
-    added = offsets & set().union(*found)
 
     def labelled(numbers: Iterable[int]) -> dict[str, Node]:
         return {labels[at]: nodes[at] for at in sorted(numbers)}
 
-    for at in offsets - added:
-        raise nodes[at].span.error("An offset cannot be subtracted. Write the formula without it.")
     return Expansion(
         tuple(tuple(labels[at] for at in sorted(term)) for term in kept),
         labelled(used),
@@ -69,15 +66,18 @@ class _Algebra:
         self.nodes: list[Node] = []
         self.intercept = True
         self._dot = tuple(dot)
+        self._dot_terms: _Terms = {}
         self._work = 0
 
     def terms(self, node: Node, adding: bool) -> _Terms:
         if node.kind == "name":
             return {self._variable(spelt(node.value), node): None}
         if node.kind == "dot":
-            self._spend(8 * len(self._dot), node)
-            names = (Node("name", name, node.span) for name in self._dot)
-            return self._limited((self._variable(spelt(n.value), n) for n in names), node)
+            self._spend(4 * len(self._dot), node)
+            if not self._dot_terms:
+                found = (self._variable(spelt(n), Node("name", n, node.span)) for n in self._dot)
+                self._dot_terms = self._limited(found, node)
+            return self._dot_terms.copy()
         if node.kind == "constant":
             if node.value not in (0, 1):
                 raise node.span.error(

@@ -6,7 +6,7 @@ Constants are kept apart from columns so that nothing is ever recycled along the
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -40,7 +40,7 @@ class Call(NamedTuple):
     label: str
     rows: int
     memory: dict[str, Any]
-    of_whole_data: Mapping[str, Any]
+    levels: dict[str, tuple[str, ...]]
 
     def learnt(self, learn: Callable[[], Learnt]) -> Learnt:
         """What `learn` returned on the training data."""
@@ -49,9 +49,9 @@ class Call(NamedTuple):
         found: Learnt = self.memory[self.label]
         return found
 
-    def settled(self, learn: Callable[[], Learnt]) -> Learnt:
-        """As `learnt`, for levels, which inside resampling come from the whole data."""
-        return self.learnt(lambda: self.of_whole_data.get(self.label) or learn())
+    def known_levels(self, factor: Factor) -> tuple[str, ...]:
+        """The factor's levels in training or, inside resampling, in the whole data."""
+        return self.levels.setdefault(self.label, factor.levels)
 
 
 def holds_labels(value: Value) -> bool:

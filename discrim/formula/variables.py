@@ -13,24 +13,42 @@ from discrim.formula.layout import Variable
 from discrim.formula.limits import MOST_COLUMNS, check_design_size
 from discrim.formula.names import spelt
 from discrim.formula.nodes import Node
-from discrim.formula.parsed import parse_formula
+from discrim.formula.syntax import parse_expression
+from discrim.formula.terms import Expansion
 from discrim.formula.values import Basis
 from discrim.frames.checks import refuse_identifier, refuse_text_measurement, warn_of_similar_levels
 from discrim.frames.columns import Factor
+from discrim.frames.table import Table
 
 
-def numeric_variable(label: str, node: Node, columns: tuple[str, ...], value: Any) -> Variable:
-    """The record of one or more columns of numbers."""
-    if not isinstance(value, Basis) or len(value.suffixes) == 1:
-        return Variable(label, node, columns)
-    suffixes = value.suffixes
+def learn_variables(
+    expansion: Expansion,
+    values: Mapping[str, Any],
+    rows: Ints | None,
+    coding: Coding,
+    contrasts: Mapping[str, Any],
+    levels_from: Blueprint | None,
+) -> dict[str, Variable]:
+    """The record of each variable of the terms, from its values in `rows`."""
+    variables = {}
+    for label, node in expansion.variables.items():
+        value, variable = values[label], Variable(label, node)
+        if isinstance(value, Factor):
+            variable = _factor(variable, value, rows, coding, contrasts.get(label), levels_from)
+        elif isinstance(value, Basis) and len(value.suffixes) > 1:
+            variable = variable._replace(suffixes=_suffixes(node, value))
+        variables[label] = variable
+    return variables
+
+
+def _suffixes(node: Node, basis: Basis) -> tuple[str, ...]:
+    suffixes = basis.suffixes
     if node.value == "cbind":
         suffixes = tuple(part.value if part.kind == "name" else "" for part in node.parts)
-    numbered = tuple(str(at) for at in range(1, len(suffixes) + 1))
-    return Variable(label, node, columns, suffixes if any(suffixes) else numbered)
+    return suffixes if any(suffixes) else tuple(str(at + 1) for at in range(len(suffixes)))
 
 
-def factor_variable(
+def _factor(
     variable: Variable,
     value: Factor,
     rows: Ints | None,
@@ -56,7 +74,9 @@ def factor_variable(
         default = "contr.poly" if value.ordered else "contr.treatment"
         contrast = contrast_for(label, used.levels, default if chosen is None else chosen)
     is_logical = value.origin == "logical"
-    return Variable(*variable[:4], used.levels, used.labels, value.ordered, is_logical, contrast)
+    return Variable(
+        label, node, ("",), used.levels, used.labels, value.ordered, is_logical, contrast
+    )
 
 
 def _check_labels(variable: Variable, factor: Factor, coding: Coding) -> None:
@@ -71,7 +91,7 @@ def _check_labels(variable: Variable, factor: Factor, coding: Coding) -> None:
 
 
 def contrasts_by_label(
-    contrasts: Any, values: Mapping[str, Any], columns: tuple[str, ...]
+    contrasts: Any, expansion: Expansion, values: Mapping[str, Any], table: Table
 ) -> dict[str, Any]:
     """The user's `contrasts` under the labels of the model's factors.
 
@@ -79,18 +99,24 @@ def contrasts_by_label(
     """
     if not isinstance(contrasts, Mapping):
         raise DiscrimError("contrasts must be a dict by factor, such as {'race': 'contr.sum'}.")
-    factors = [label for label, value in values.items() if isinstance(value, Factor)]
+    factors = {
+        label: node.names()
+        for label, node in expansion.variables.items()
+        if isinstance(values[label], Factor)
+    }
     found = {}
     for key, chosen in contrasts.items():
         name = str(key)
-        is_call = name not in columns and name not in values and name.endswith(")")
-        predictors = parse_formula(f"y ~ {name}").predictors if is_call else None
-        label = predictors.label() if predictors else name if name in values else spelt(name)
-        reads = predictors.names() if predictors else (name,)
-        wrapped = [other for other in factors if f"({label}" in other]
+        label = spelt(name)
+        reads: tuple[str, ...] = (name,)
+        if name not in table and name.endswith((")", "`")):
+            node = parse_expression(name)
+            label, reads = node.label(), node.names()
         if label in factors:
             found[label] = chosen
-        elif label in values or wrapped or not set(reads) <= set(columns):
+            continue
+        wrapped = [other for other, columns in factors.items() if name in columns]
+        if label in values or wrapped or not all(column in table for column in reads):
             hint = suggestion(wrapped[0] if wrapped else name, factors)
             raise DiscrimError(f"contrasts names {name!r}, which is no factor of the model. {hint}")
     return found
