@@ -1,0 +1,181 @@
+"""The kernel matrix of one binary problem, computed a row at a time and kept in a bounded cache.
+
+Rows are whole, and in the problem's own order whatever the solver does with its working order,
+so they serve every cost. Like R's, their entries are doubles rounded to single precision.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from discrim.arrays import Floats, Ints
+from discrim.solvers.svm.arithmetic import LANES, inlined, inner, padded
+from discrim.solvers.svm.kernels import (
+    BUMPS,
+    EXPANDED_DISTANCE,
+    POLYNOMIAL,
+    PRODUCT,
+    RADIAL,
+    SIGMOID,
+    TILE,
+    aligned,
+    compare,
+    evaluate,
+    evaluate_exactly,
+    fill_tile,
+    measure_of,
+)
+
+_STATE = np.dtype([(name, np.int64) for name in ("n", "measure", "filled", "clock", "work")])
+
+# Our exp and tanh are closer than this to the C library's.
+_DOUBT = 2.0**-47
+# Past this gamma |u|^2, R's expanded distance has lost even the digits of single precision.
+_EXPANSION_LIMIT = 1e9
+_LARGEST_ENTRY = 1e38
+# Measures are kept for other kernels while that is cheaper than computing them again.
+_SHARED_BYTES_A_FEATURE = 1 << 18
+
+
+class Gram(NamedTuple):
+    """Room for the kernel matrix of any problem up to some size."""
+
+    state: Any
+    tiles: Floats
+    point: Floats
+    squares: Floats  # |u|^2 for each row
+    scratch: Floats
+    rows: Floats  # the cache, a kernel row a slot
+    slot_of: Ints  # -1 for a row that is not in the cache
+    row_in: Ints
+    last_used: Ints
+    measures: Floats  # for every pair of rows, or empty if they are not kept
+    measured: Ints  # which measure each row of `measures` holds
+
+
+def new_gram(n: int, p: int, cache_bytes: int, several_kernels: bool) -> Gram:
+    """Make room for `n` rows of `p` features. The cache holds at least the two rows of a step."""
+    length = -(-n // LANES) * LANES
+    shared_bytes = 8 * n * length
+    shares = several_kernels and shared_bytes <= min(cache_bytes // 2, p * _SHARED_BYTES_A_FEATURE)
+    slots = min(n, max(2, (cache_bytes - shares * shared_bytes) // (4 * length)))
+    slot_of, row_in, last_used, measured = np.empty((4, n), np.int64)
+    return Gram(
+        state=np.zeros(1, _STATE),
+        tiles=aligned((-(-n // TILE), p, min(length, TILE))),
+        point=np.empty(p),
+        squares=np.empty(length),
+        scratch=aligned((3, TILE)),
+        rows=aligned((slots, length), np.float32),
+        slot_of=slot_of,
+        row_in=row_in,
+        last_used=last_used,
+        measures=np.empty((n * shares, length)),
+        measured=measured,
+    )
+
+
+@inner
+def load_rows(gram: Gram, x: Floats, members: Ints) -> None:
+    """Begin a problem on these rows of `x`."""
+    n = gram.state[0].n = len(members)
+    for first in range(0, n, TILE):
+        fill_tile(gram.tiles[first // TILE], x, members[first : first + TILE])
+    for t in range(padded(n)):
+        total = 0.0
+        for f in range(x.shape[1]):
+            value = gram.tiles[t // TILE, f, t % TILE]
+            total += value * value
+        gram.squares[t] = total
+    for t in range(n):
+        gram.measured[t] = -1
+
+
+@inner
+def load_kernel(gram: Gram, setting: Any, diagonal: Floats) -> bool:
+    """Empty the cache for a new kernel and give its diagonal. False if entries could overflow."""
+    state = gram.state[0]
+    measure, longest = measure_of(setting), 0.0
+    for t in range(state.n):
+        own = gram.squares[t] if measure == PRODUCT else len(gram.point) * (measure == BUMPS)
+        diagonal[t] = evaluate_exactly(setting, own)
+        longest = max(longest, gram.squares[t])
+        gram.slot_of[t] = -1
+        if not abs(diagonal[t]) < _LARGEST_ENTRY:
+            return False
+    expands = setting.kernel == RADIAL and setting.gamma * longest < _EXPANSION_LIMIT
+    state.measure = EXPANDED_DISTANCE if expands else measure
+    state.filled = 0
+    if setting.kernel == POLYNOMIAL:  # with coef0 < 0, opposite points give the largest entry
+        return abs(evaluate_exactly(setting, -longest)) < _LARGEST_ENTRY
+    return longest < 1e300
+
+
+@inlined
+def slot_for(gram: Gram, setting: Any, row: int) -> int:
+    """Where in the cache a kernel row is, once it has been computed if need be."""
+    state = gram.state[0]
+    slot = gram.slot_of[row]
+    if slot < 0:
+        slot = _compute_row(gram, setting, row)
+    state.clock += 1
+    gram.last_used[slot] = state.clock
+    return slot
+
+
+@inlined
+def _claim_slot(gram: Gram, row: int) -> int:
+    """The next empty slot or, when there is none, the one that was used longest ago."""
+    state = gram.state[0]
+    slot = state.filled
+    if slot < len(gram.rows):
+        state.filled += 1
+    else:
+        oldest = state.clock + 1
+        for other in range(state.filled):
+            if gram.last_used[other] < oldest:
+                slot, oldest = other, gram.last_used[other]
+        gram.slot_of[gram.row_in[slot]] = -1
+    gram.slot_of[row], gram.row_in[slot] = slot, row
+    return slot
+
+
+@inner
+def _compute_row(gram: Gram, setting: Any, row: int) -> int:
+    state, point = gram.state[0], gram.point
+    length, slot = padded(state.n), _claim_slot(gram, row)
+    shares = len(gram.measures) > 0 and state.measure != BUMPS
+    known = shares and gram.measured[row] == state.measure
+    if shares:
+        gram.measured[row] = state.measure
+    for f in range(len(point)):
+        point[f] = gram.tiles[row // TILE, f, row % TILE]
+    for first in range(0, length, TILE):
+        last = min(first + TILE, length)
+        measures = gram.measures[row, first:last] if shares else gram.scratch[0, : last - first]
+        if not known:
+            compare(state.measure, setting.gamma, point, gram.tiles[first // TILE], measures)
+            if state.measure == EXPANDED_DISTANCE:
+                own, squares = gram.squares[row], gram.squares[first:last]
+                for t in range(len(measures)):
+                    measures[t] = (own + squares[t]) - 2.0 * measures[t]
+        evaluate(setting, measures, gram.scratch[1], gram.scratch[2])
+        _round(setting, measures, gram.scratch[1], gram.rows[slot, first:last])
+    state.work += length * (4 + len(point) * (4 if state.measure == BUMPS else 1) // 4)
+    return slot
+
+
+@inlined
+def _round(setting: Any, measures: Floats, values: Floats, out: Floats) -> None:
+    """Round to single precision. If our last bits could have tipped an entry, redo it as R does."""
+    doubt = _DOUBT if setting.kernel == RADIAL or setting.kernel == SIGMOID else 0.0
+    doubtful = False
+    for t in range(len(out)):
+        below, above = np.float32(values[t] * (1 - doubt)), np.float32(values[t] * (1 + doubt))
+        out[t] = below
+        doubtful |= below != above
+    if doubtful:
+        for t in range(len(out)):
+            out[t] = evaluate_exactly(setting, measures[t])
