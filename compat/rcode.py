@@ -39,6 +39,14 @@ def literal(value: Any) -> str:
     return _enclosed("c", [literal(item) for item in value])
 
 
+def exact(values: Any) -> str:
+    """Numbers to the last bit. R can misread one of 16 digits or more, so that is written in hex."""
+    numbers = values.tolist()
+    return literal(
+        [x if float(f"{x:.15g}") == x or math.isnan(x) else Code(x.hex()) for x in numbers]
+    )
+
+
 def named(function: str, values: Mapping[str, Any]) -> str:
     """``c`` or ``list`` with the user's text as names."""
     parts = [f"{literal(str(name))} = {literal(value)}" for name, value in values.items()]

@@ -124,7 +124,7 @@ class Setup:
             if analysis.weights_column not in self._model_columns():
                 lines.append(f"{column} <- NULL")
         elif analysis.weights is not None:
-            lines.append(f"{self.weights} <- {rcode.literal(analysis.weights)}")
+            lines.append(f"{self.weights} <- {rcode.exact(analysis.weights)}")
         return lines
 
     def _contrasts(self) -> dict[str, Code]:

@@ -84,4 +84,4 @@ class Classes:
         labels = self.index if self.dtype is None else pd.Index(self.labels, dtype=self.dtype)
         if isinstance(labels.dtype, np.dtype) and (codes < 0).any():
             labels = labels.astype(_NULLABLE.get(labels.dtype.kind, labels.dtype))
-        return pd.Series(labels.array.take(codes, allow_fill=True), index=index, name=self.name)
+        return pd.Series(labels.array.take(codes, allow_fill=True), index, labels.dtype, self.name)
