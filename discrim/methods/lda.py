@@ -77,21 +77,24 @@ class LdaFit(ClassicalFit):
         scatter = self._model_scatter(self._scatter)
         if options.robust and scatter.means.size:
             scatter, self._inliers = self._robust(self._training.source, scatter, rng)
-        if options.estimator == "t":  # from the t's scale matrix to its covariance
-            scatter = replace(scatter, root=scatter.root / np.sqrt(1 - 2 / options.t_df))
+            # To the divisor n - g; and from the t's scale matrix to its covariance.
+            factor = 1 - len(scatter.counts) / scatter.n
+            factor /= 1 - 2 / options.t_df if options.estimator == "t" else 1
+            scatter = replace(scatter, root=scatter.root * np.sqrt(factor))
         self._means = scatter.means
         self._centre = scatter.centre(self._prior)
-        self._axes = discriminant_axes(scatter, self._prior, options.tol, options.unbiased)
+        unbiased = options.estimator != "mle"
+        self._axes = discriminant_axes(scatter, self._prior, options.tol, unbiased)
         self._check_rank()
 
     def _check_rank(self) -> None:
-        p, rank = self._axes.sphering.matrix.shape
-        if rank < p and self._interpolates:
+        if self._is_wide and self._axes.sphering.collinear.any():
             warn(
-                f"There are {p:,} columns but only {self.nobs:,} rows, so the fit interpolates: "
-                "its error rate on these rows means nothing. Use method='rda', or fewer predictors."
+                f"With {self._means.shape[1]:,} columns and only {self.nobs:,} rows the fit "
+                "interpolates, so its error rate on these rows means nothing. Use method='rda', "
+                "or fewer predictors."
             )
-        elif rank < p and not self._in_resampling:
+        elif not self._in_resampling:
             warn_of_collinear(self._variables, self._axes.sphering.collinear)
         if not len(self._axes.svd) and not self._in_resampling:
             raise DiscrimError(
@@ -100,10 +103,9 @@ class LdaFit(ClassicalFit):
             )
 
     @property
-    def _interpolates(self) -> bool:
-        """Whether every row spans a direction of its own."""
-        cases = min(self._scatter.n, self.nobs)
-        return self._axes.sphering.matrix.shape[1] >= cases - len(self._prior)
+    def _is_wide(self) -> bool:
+        g, p = self._means.shape
+        return p > min(self._scatter.n, self.nobs) - g
 
     # ---- Prediction ---------------------------------------------------------------------------
 
@@ -121,6 +123,8 @@ class LdaFit(ClassicalFit):
     def _log_densities(self, options: LdaPredictOptions) -> Callable[[Floats], Floats]:
         axes, counts = self._discriminants(options), self._scatter.counts
         if options.rule == "predictive":
+            if axes.matrix.shape != self._axes.scaling.shape:
+                raise DiscrimError("rule='predictive' uses every discriminant. Leave dimen out.")
             return partial(densities.predictive_log_densities, axes, counts)
         if options.rule == "debiased":
             return partial(densities.debiased_log_densities, axes, counts)
@@ -131,7 +135,7 @@ class LdaFit(ClassicalFit):
         return space.distances, space.matrix.shape[1]
 
     def _left_out_densities(self) -> Callable[[Rows], Floats]:
-        if self._interpolates and self._scatter.n <= self.nobs:
+        if self._is_wide:
             raise DiscrimError(
                 "Leave-one-out has no closed form with as many columns as rows. "
                 "Use discrim.cross_validate(fit)."

@@ -62,15 +62,8 @@ def discriminant_axes(
     n, g = scatter.n, len(scatter.counts)
     sphering = sphere(scatter, n - g if unbiased else n, tol)
     prior = scatter.counts / n if prior is None else prior
-    return axes_of_means(scatter, sphering, prior, g - 1 if unbiased else g, tol)
-
-
-def axes_of_means(
-    scatter: Scatter, sphering: Sphering, prior: Floats, divisor: float, tol: float
-) -> Axes:
-    """The principal components of the sphered group means, each weighted by its prior."""
-    centred = scatter.means - scatter.centre(prior)
-    weighted = np.sqrt(scatter.n * prior / divisor)[:, None] * centred @ sphering.matrix
-    _, ratios, directions = np.linalg.svd(weighted, full_matrices=False)
-    rank = min(np.count_nonzero(ratios > tol * ratios[:1]), len(prior) - 1)
+    sizes = n * prior / (g - 1 if unbiased else g)
+    means = np.sqrt(sizes)[:, None] * (scatter.means - scatter.centre(prior)) @ sphering.matrix
+    _, ratios, directions = np.linalg.svd(means, full_matrices=False)
+    rank = min(np.count_nonzero(ratios > tol * ratios[:1]), g - 1)
     return Axes(sphering.matrix @ directions[:rank].T, ratios[:rank], sphering)

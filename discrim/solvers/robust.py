@@ -18,6 +18,10 @@ from discrim.solvers.scatter import Scatter, pooled_scatter
 _SETTLED = 0.01
 _MOST_ITERATIONS = 1_000
 _INLYING_SHARE = 0.975
+_ON_A_PLANE = (
+    "estimator='mcd' found half of the rows on a plane, as happens with factors, heavy ties or few "
+    "rows. Keep to continuous predictors, or use estimator='t'."
+)
 
 
 def t_scatter(rows: Rows, plain: Scatter, nu: float, tol: float) -> Scatter:
@@ -53,9 +57,12 @@ def mcd_inliers(rows: Rows, plain: Scatter, tol: float, seed: int) -> Mask:
         cases[np.argsort(rows.y[cases], kind="stable")], plain.counts.cumsum()[:-1].astype(np.intp)
     )
     medians = np.array([np.median(rows.x[group], axis=0) for group in members])
-    residuals = (rows.x - medians[rows.y]) @ sphere(plain, plain.n, tol).matrix
+    residuals = rows.x - medians[rows.y]
+    if not np.median(np.abs(residuals[cases]), axis=0).all():
+        raise DiscrimError(_ON_A_PLANE)
+    residuals = residuals @ sphere(plain, plain.n, tol).matrix
     # FastMCD compares with absolute thresholds, and outliers have inflated the plain spread.
-    residuals /= np.median(np.abs(residuals[cases])) or 1
+    residuals /= np.median(np.abs(residuals[cases]))
     try:
         with warnings.catch_warnings(action="ignore"):
             mcd = MinCovDet(random_state=seed).fit(residuals[cases])
@@ -63,10 +70,7 @@ def mcd_inliers(rows: Rows, plain: Scatter, tol: float, seed: int) -> Mask:
     except ValueError:
         singular = True
     if singular:
-        raise DiscrimError(
-            "estimator='mcd' found half of the rows on a plane, as happens with factors, heavy "
-            "ties or few rows. Keep to continuous predictors, or use estimator='t'."
-        )
+        raise DiscrimError(_ON_A_PLANE)
     distances = mcd.mahalanobis(residuals)
     cutoff = chdtri(residuals.shape[1], 1 - _INLYING_SHARE)
     limits = np.array([max(cutoff, np.median(distances[group])) for group in members])

@@ -1,0 +1,42 @@
+from tests.normal_data import EVERYTHING, MEASURES, awkward_clinic, wide
+from tests.parity.case import Case
+
+PRIOR = {"grave": 0.5, "well": 0.2, "mild": 0.3}
+
+CASES = [
+    Case("iris", "iris", "Species ~ ."),
+    Case("wine", "wine", "cultivar ~ .", {"prior": "equal"}),
+    Case("glass", "glass", "type ~ .", {"subset": list(range(0, 214, 2))}),
+    Case("penguins", "penguins", "species ~ .", {"subset": "year < 2008"}),
+    Case("factors-and-gaps", "clinic", EVERYTHING),
+    Case("two-classes", "clinic", "ill ~ age * smoker + log(dose.mg) + poly(visits, 2)"),
+    Case("one-predictor", "clinic", "ill ~ age"),
+    Case("prior-by-name-and-costs", "clinic", MEASURES, {"prior": PRIOR, "costs": [1, 2, 5]}),
+    Case("mle", "clinic", EVERYTHING, {"estimator": "mle"}),
+    Case("t", "clinic", MEASURES, {"estimator": "t"}),
+    Case("t-nu", "clinic", EVERYTHING, {"estimator": "t", "nu": 8, "prior": PRIOR}),
+    Case("mcd", "clinic", MEASURES, {"estimator": "mcd"}),
+    Case("contrasts", "clinic", "ill ~ age + site", {"contrasts": {"site": "contr.sum"}}),
+    Case("no-intercept", "clinic", "ill ~ 0 + age + site"),
+    Case("unused-levels", "clinic", EVERYTHING, {"subset": "site != 'South' & stage != 'mild'"}),
+    Case("weights-with-zeros", awkward_clinic, MEASURES, {"weights": "some"}),
+    Case("weights-t", "clinic", MEASURES, {"weights": "visits", "estimator": "t"}),
+    Case("fractional-weights", awkward_clinic, MEASURES, {"weights": "share"}),
+    Case("constant", awkward_clinic, "ill ~ age + same + dose.mg"),
+    Case("collinear", awkward_clinic, f"{MEASURES} + both"),
+    Case("nearly-collinear", awkward_clinic, "ill ~ age + nearly + dose.mg"),
+    Case("tol", awkward_clinic, "ill ~ age + nearly + dose.mg", {"tol": 0.01}),
+    Case("tiny-units", awkward_clinic, "ill ~ age + tiny"),
+    Case("offset", awkward_clinic, "ill ~ age + far"),
+    Case("level-of-one-row", awkward_clinic, "ill ~ age + rare"),
+    Case("class-of-one-row", awkward_clinic, "lone ~ age + dose.mg"),
+    Case("wide", wide, "y ~ ."),
+    Case("few-rows", lambda: wide(12), "y ~ ."),
+    Case("fgl", "MASS::fgl", "type ~ ."),
+    Case("crabs", "MASS::crabs", "interaction(sp, sex) ~ log(FL) + log(RW) + log(CL) + log(CW)"),
+    Case("birthwt", "MASS::birthwt", "low ~ age + lwt + factor(race) + smoke + ht + ui"),
+    Case("pima-t", "MASS::Pima.tr", "type ~ .", {"estimator": "t"}),
+    Case("smarket", "ISLR::Smarket", "Direction ~ Lag1 + Lag2", {"subset": "Year < 2005"}),
+    Case("letters", "mlbench::LetterRecognition", "lettr ~ ."),
+    Case("vowel", "mlbench::Vowel", "Class ~ ."),
+]
