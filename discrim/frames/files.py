@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from discrim.errors import DiscrimError
-from discrim.frames.formats import delimited, excel, statistical
+from discrim.frames.formats import delimited, excel, r_data, statistical
 from discrim.options import NoOptions, read_options
 
 
@@ -32,7 +32,7 @@ def _read_parquet(path: Path, options: NoOptions) -> pd.DataFrame:
 _TEXT = _Format("a text file", delimited.read_text, delimited.TextOptions)
 _EXCEL = _Format("a workbook", excel.read_workbook, excel.SheetOptions, "python_calamine", "excel")
 _PARQUET = _Format("a Parquet file", _read_parquet, NoOptions, "pyarrow", "parquet")
-_R = _Format("an R data file", statistical.read_r, statistical.ROptions, "rdata", "rdata")
+_R = _Format("an R data file", r_data.read_r, r_data.ROptions, "rdata", "rdata")
 _SPSS = _Format("an SPSS file", statistical.read_spss, statistical.Encoding, "pyreadstat", "spss")
 _STATA = _Format("a Stata file", statistical.read_stata, statistical.Encoding, "pyreadstat", "spss")
 _BY_SUFFIX = {

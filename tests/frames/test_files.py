@@ -256,6 +256,21 @@ def test_one_of_several_sheets_must_be_chosen(read_sheets):
         read_sheets(*sheets, sheet="page1")
 
 
+def test_r_data_with_odd_columns_and_text():
+    frame = read(SAVED / "several.RData", name="tibble")
+    assert frame["scaled"].tolist() == [-0.5, 0.5]
+    assert frame["answer"].tolist() == ["yes", "<NA>"]
+    with pytest.raises(DiscrimError, match="share a name"):
+        read(SAVED / "repeated.rds")
+    with pytest.raises(DiscrimError, match="encoding='cp1252'"):
+        read(SAVED / "windows.rds")
+    assert read(SAVED / "windows.rds", encoding="cp1252")["town"].tolist() == ["Umeå"]
+
+
+def test_a_sheet_of_notes_is_passed_over(read_sheets):
+    assert list(read_sheets([["Read me"], ["Weighed in May"]], [["x", "y"], [1, 2]])) == ["x", "y"]
+
+
 def test_spss_labels_and_declared_missing_values(tmp_path):
     pyreadstat.write_sav(
         pd.DataFrame(

@@ -41,7 +41,9 @@ def _sheet_rows(path: Path, wanted: str | int | None) -> list[list[Any]]:
         sheet_named = partial(book.get_sheet_by_name, load_merged_cells=False)
         names = book.sheet_names
         if wanted is None:
-            used = [name for name in names if sheet_named(name).height]
+            spans = {name: min((s := sheet_named(name)).height, s.width, 2) for name in names}
+            # A single row or column, beside a sheet with a table, is taken for notes.
+            used = [name for name in names if spans[name] == max(1, *spans.values())]
             if len(used) > 1:
                 raise DiscrimError(
                     f"The sheets {listed(used)} all hold data. Choose one with "

@@ -79,7 +79,7 @@ def as_frame(
     if names is None:
         names = [f"V{at + 1}" for at in range(cells.shape[1])]
     names = [name.strip() for name in names]
-    labelled = [(name, cells.iloc[:, at].rename(name)) for at, name in enumerate(names)]
+    labelled = cells.set_axis(names, axis=1).items()
     kept = [column for name, column in labelled if name or _has_content(column)]
     row_names = kept.pop(0) if kept[0].name in _NO_NAME and len(kept) > 1 else None
     for column in kept:

@@ -1,8 +1,7 @@
-"""The files of R (through rdata) and of SPSS and Stata (through pyreadstat)."""
+"""The files of SPSS and Stata, through pyreadstat."""
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,9 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from discrim.errors import DiscrimError, listed
 from discrim.frames.labels import label_text
-from discrim.options import check_choice
 
 
 @dataclass(frozen=True)
@@ -20,48 +17,6 @@ class Encoding:
     """The encoding of a file that declares none, or the wrong one."""
 
     encoding: str | None = None
-
-
-@dataclass(frozen=True)
-class ROptions(Encoding):
-    """The options of `discrim.read` for R's files."""
-
-    name: str | None = None
-
-
-def read_r(path: Path, options: ROptions) -> pd.DataFrame:
-    """Read a data frame that ``saveRDS`` or ``save`` wrote, alone or in a named list."""
-    import rdata
-
-    constructors = {**rdata.conversion.DEFAULT_CLASS_MAP, "Date": _days, "POSIXct": _seconds}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of classes, such as tibbles, that it reads as plain ones
-        saved = rdata.read_rds(
-            path,
-            constructor_dict=constructors,
-            default_encoding=options.encoding or "utf-8",
-            force_default_encoding=options.encoding is not None,
-        )
-    objects = saved if isinstance(saved, dict) else {path.stem: saved}
-    frames = {str(name): v for name, v in objects.items() if isinstance(v, pd.DataFrame)}
-    if not frames:
-        raise DiscrimError("It holds no data frame. In R, save as.data.frame() of the data.")
-    if options.name is not None:
-        check_choice("name", options.name, frames)
-    elif len(frames) > 1:
-        raise DiscrimError(
-            f"It holds the data frames {listed(frames)}. Choose one with "
-            f"discrim.read(path, name={next(iter(frames))!r})."
-        )
-    return frames[options.name or next(iter(frames))].rename(columns=str)
-
-
-def _days(values: Any, attributes: Any) -> Any:
-    return pd.to_datetime(values, unit="D")
-
-
-def _seconds(values: Any, attributes: Any) -> Any:
-    return pd.to_datetime(values, unit="s", utc=True)
 
 
 def read_spss(path: Path, options: Encoding) -> pd.DataFrame:

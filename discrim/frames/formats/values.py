@@ -30,7 +30,7 @@ _PLAIN = {
     dec: str.maketrans(dec + _MINUS, ".-", other + _SPACES) for dec, other in _OTHER_MARK.items()
 }
 _WITH_UNIT = re.compile(r"-?\d[\d.,]*\s?[^\d\s.,]{1,8}")
-_MOST_CODES = 10
+_MOST_CODES = 5
 _LOGICAL = {"true": True, "false": False}
 
 
