@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -63,7 +64,7 @@ def proof(fit: Fit, setup: Setup) -> Proof:
             break  # each part builds on those before it
         lines += more_lines
         checks += [
-            Check(f"canonical: {quantity}", r, ours, **{"tolerance": tolerance} | fields)
+            replace(Check(f"canonical: {quantity}", r, ours, tolerance), **fields)
             for quantity, r, ours, fields in entries
         ]
     return Proof(["MASS"], lines, checks, notes)
@@ -73,6 +74,12 @@ def _tolerance(canonical: Canonical) -> float:
     """A mean far from zero is stored to fewer digits of the spread, here and in R alike."""
     reach = np.abs(canonical._scatter.means).max(axis=0) @ np.abs(canonical._sphering)
     return max(_TOLERANCE, float(_ROUNDING * reach.max()))
+
+
+def _manova_tolerance(canonical: Canonical) -> float:
+    """R's F for Pillai's trace divides by a difference that cancels when groups are far apart."""
+    eigenvalues = canonical.eigenvalues
+    return max(_tolerance(canonical), _ROUNDING * eigenvalues.max() / (1 / (1 + eigenvalues)).sum())
 
 
 def _can_repeat(source: Rows) -> bool:
@@ -93,6 +100,7 @@ def _design_lines(fit: Fit, setup: Setup) -> list[str]:
         "",
         "# The canonical analysis, on the complete rows",
         f"can_frame <- {frame}",
+        "can_frame[sapply(can_frame, nlevels) == 1] <- 1  # model.matrix refuses a single level",
         f"can_x <- {design}",
     ]
     response = "model.response(can_frame)"
@@ -136,7 +144,7 @@ def _axes(canonical: Canonical) -> tuple[list[str], list[Entry]]:
             "within structure",
             "cor(can_within(can_z), can_within(can_scores))",
             canonical.structure,
-            named,
+            named | _UNIT,
         ),
         ("total structure", "cor(can_z, can_scores)", lambda: canonical.structure("total"), named),
         (
@@ -192,7 +200,8 @@ def _tests(canonical: Canonical) -> tuple[list[str], list[Entry]]:
         ]
     lines = [
         "can_svd <- svd(can_within(can_z) / sqrt(can_df))  # tests use a basis of full rank",
-        "can_u <- can_z %*% with(can_svd, t(t(v) / d)[, d > 1e-4, drop = FALSE])",
+        "can_tol <- 1e-4 * sqrt(can_df / (sum(can_n) - 1))  # where lda draws the line",
+        "can_u <- can_z %*% with(can_svd, t(t(v) / d)[, d > can_tol, drop = FALSE])",
         "can_p <- ncol(can_u); can_q <- length(can_n) - 1",
         "can_e <- svd(sqrt(can_n) * can_means(can_u))$d[1:min(can_p, can_q)]^2 / can_df",
         "can_tests <- t(sapply(seq_along(can_e), function(k) {",
@@ -212,8 +221,6 @@ def _tests(canonical: Canonical) -> tuple[list[str], list[Entry]]:
         "can_pairs <- cbind(f = can_f,",
         "    p = pf(can_f, can_p, can_df - can_p + 1, lower.tail = FALSE))",
     ]
-    # R's F for Pillai's trace is a difference that cancels as the first eigenvalue grows.
-    cancelled = {"tolerance": max(_tolerance(canonical), _ROUNDING * canonical.eigenvalues.max())}
     correlations = "cancor(can_u, model.matrix(~ can_g)[, -1])$cor"
     return lines, [
         ("eigenvalues", "can_e", lambda: canonical.eigenvalues, {}),
@@ -221,7 +228,12 @@ def _tests(canonical: Canonical) -> tuple[list[str], list[Entry]]:
         ("Wilks' lambda", 'can_manova[1, "statistic"]', lambda: canonical.wilks_lambda, {}),
         *_tested("tests", "can_tests", tests, ["wilks", "chi2", "df", "f", "df2"], ["p", "p_f"]),
         *_tested(
-            "MANOVA", "can_manova", manova, ["statistic", "f", "df1", "df2"], ["p"], **cancelled
+            "MANOVA",
+            "can_manova",
+            manova,
+            ["statistic", "f", "df1", "df2"],
+            ["p"],
+            tolerance=_manova_tolerance(canonical),
         ),
         ("distances", "as.matrix(can_d2)", lambda: canonical.distances, {}),
         *_tested("pairwise", "can_pairs", pairwise, ["f"], ["p"]),
@@ -257,7 +269,8 @@ def _weighted(canonical: Canonical) -> tuple[list[str], list[Entry]]:
         "can_lm <- lm(can_z ~ can_g, weights = can_w); can_df <- sum(can_w) - can_lm$rank",
         "can_r <- sqrt(can_w / can_df) * as.matrix(resid(can_lm))",
         "can_sd <- sqrt(colSums(can_r^2)); can_svd <- svd(t(t(can_r) / can_sd))",
-        "can_a <- with(can_svd, t(t(v) / d)[, d > 1e-4, drop = FALSE]) / can_sd",
+        "can_tol <- 1e-4 * sqrt(can_df / (sum(can_w) - 1))  # where lda draws the line",
+        "can_a <- with(can_svd, t(t(v) / d)[, d > can_tol, drop = FALSE]) / can_sd",
         "can_svd <- svd(sqrt(can_w / can_df) * as.matrix(fitted(can_lm)) %*% can_a)",
     ]
     return lines, [

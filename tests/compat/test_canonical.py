@@ -40,6 +40,14 @@ def wide():
     return pd.DataFrame(values).add_prefix("x").assign(y=np.repeat(list("abc"), [8, 5, 4]))
 
 
+def barely_of_full_rank():
+    """The gap between the columns is kept or dropped according to the divisor of their spread."""
+    x = np.array([1.0, -1, 2, -2, 3, -3, 0.5, -0.5])
+    gap = 1.1e-4 * np.array([3.0, -3, -2, 2, 1, -1, 3, -3]) + [0, 0, 1e-4, 1e-4, 0, 0, 0, 0]
+    a = x + np.repeat([0, 1, 3, 2], 2)
+    return pd.DataFrame({"a": a, "b": a + gap, "y": np.repeat(list("klmn"), 2)})
+
+
 def fitted(formula, data=clinic, **options):
     with collected_warnings():
         return discrim.discriminate(formula, data(), seed=1, **options)
@@ -65,6 +73,7 @@ def verdicts(fit):
         ("ill ~ age * site + poly(dose.mg, 2)", {"contrasts": {"site": "contr.sum"}}, LAST_OF_ALL),
         ("stage ~ age + site - 1", {}, LAST_OF_ALL),
         ("stage ~ age + visits + twice + flat", {}, LAST_OF_ALL),
+        ("stage ~ age + site", {"subset": "site == 'north'"}, LAST_OF_ALL),
         ("stage ~ age + tiny + far", {}, LAST_OF_ALL),
         ("stage ~ age + site", {"weights": "some"}, LAST_OF_ALL),
         ("stage ~ age + site + flat", {"weights": "part"}, "coefficients"),
@@ -73,6 +82,7 @@ def verdicts(fit):
         ("type ~ .", {"data": lambda: dataset("glass"), "prior": "equal"}, LAST_OF_TESTS),
         ("Class ~ .", {"data": lambda: dataset("sonar")}, LAST_OF_ALL),
         ("y ~ .", {"data": wide}, LAST_OF_AXES),
+        ("y ~ .", {"data": barely_of_full_rank}, LAST_OF_TESTS),
         ("cbind(wins, visits) ~ dose.mg + site", {"method": "logit"}, LAST_OF_ALL),
         ("cbind(wins, 2) ~ dose.mg", {"method": "logit", "weights": "visits"}, LAST_OF_ALL),
         ("share ~ dose.mg + site", {"method": "logit", "weights": "four"}, LAST_OF_ALL),

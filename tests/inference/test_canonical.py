@@ -297,7 +297,7 @@ def test_unknown_kinds_and_groups():
     canonical = analysis(*groups())
     with pytest.raises(DiscrimError, match="Did you mean 'total'"):
         canonical.structure("Total")
-    with pytest.raises(DiscrimError, match="no group 'G1'. Did you mean 'g1'"):
+    with pytest.raises(DiscrimError, match=r"no group 'G1'\. Did you mean 'g1'"):
         canonical.covariance(group="G1")
 
 
