@@ -13,12 +13,14 @@ from discrim.formula.names import unquoted
 from discrim.formula.nodes import Node, Span
 from discrim.formula.spellings import in_r_spelling
 
+# An unclosed quotation takes the rest of the text, which is then never scanned again.
 # \w lacks combining accents and the vowel signs of Indic scripts and Thai.
 _TOKEN = re.compile(
     r"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)
     |(?P<word>(?:(?:splines|stats|base)::)?[\w.][\w.\u0300-\u036f\u0900-\u0eff]*)
     |(?P<backticked>`(?:[^`\\]|\\.)*+`)
     |(?P<string>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')
+    |(?P<unclosed>[`"'].*)
     |(?P<sign>\*\*|[<>=!]=|<-|&&|\|\||%(?:in|/)?%|\S)""",
     re.VERBOSE | re.DOTALL,
 )
@@ -36,7 +38,6 @@ _HINTS = {
     "~": "A formula has one ~, and 'not' is written !.",
     **dict.fromkeys(("&&", "and"), "Write & for 'and'."),
     **dict.fromkeys(("||", "or"), "Write | for 'or'."),
-    **dict.fromkeys("\"'`", "This quotation mark is never closed."),
 }
 
 
@@ -113,7 +114,11 @@ class _Parser:
         return Span(self._source, self.next.start, self.next.end).error(message)
 
     def _operand(self) -> Node:
-        if self.next.kind in ("sign", "end") and self.next.text not in ("(", "[", *_PREFIX):
+        if self.next.kind in ("sign", "unclosed", "end") and self.next.text not in (
+            "(",
+            "[",
+            *_PREFIX,
+        ):
             raise self._unexpected("a name or a number")
         kind, text, start, _ = self._take()
         if kind == "word" and self.next.text == "(":
@@ -156,6 +161,8 @@ class _Parser:
     def _unexpected(self, wanted: str) -> FormulaError:
         if self.next.kind == "end":
             return self.error(f"The text ends where {wanted} should follow.")
+        if self.next.kind == "unclosed":
+            return self.error("This quotation mark is never closed.")
         backticks = "A name with spaces or signs in it goes in backticks, as in `my var`."
         hint = _HINTS.get(self.next.text, backticks)
         return self.error(f"Expected {wanted}, not {self.next.text[:60]!r}. {hint}")

@@ -18,11 +18,11 @@ from discrim.formula.subset import rows_where, subset_code
 from discrim.frames.table import as_table
 from tests.formula.chosen import (
     FORMULAS,
+    PREDICTABLE,
     design,
     frame,
     frames_for,
     from_r,
-    live_answer,
     recorded_answers,
 )
 
@@ -51,7 +51,7 @@ def test_chosen_formulas_equal_recorded_r(formula):
 def test_our_spelling_gives_r_the_same_model(formula):
     data, new = frames_for(formula)
     respelt = str(parse_formula(formula))
-    answer = from_r(respelt, data, new if "new_x" in live_answer(formula) else None)
+    answer = from_r(respelt, data, new if formula in PREDICTABLE else None)
     assert_equals_r(design(formula, data), answer, new)
 
 

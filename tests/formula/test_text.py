@@ -57,7 +57,7 @@ def test_printing(typed, printed):
         ("y ~ x + (1 | a)", "Random effects", "1 | a"),
         ("y ~ log(a)", "needs numbers", "log(a)"),
         ("y ~ I(a = 'p')", "no argument 'a'", "I(a = 'p')"),
-        ("y ~ `x", "never closed", "`"),
+        ("y ~ `x", "never closed", "`x"),
         ("y ~ log(.)", "only among the terms", "."),
         ("y ~ a:offset(x)", "only be added", "offset(x)"),
         ("~ x", "needs a response", "x"),
@@ -70,6 +70,11 @@ def test_a_mistake_has_a_caret_under_it(text, message, marked):
         design(text, frame())
     line, carets = str(raised.value).splitlines()[-2:]
     assert line[carets.index("^") : len(carets)] == marked
+
+
+def test_many_unclosed_quotations_are_one_mistake():
+    with pytest.raises(FormulaError, match="never closed"):
+        parse_formula("y ~ " + "'\\" * 500_000)
 
 
 def test_subset_must_be_logical():
