@@ -137,7 +137,7 @@ def _machine_by_machine(fit: SvmFit) -> Proof:
         "machine <- function(a, b) {",
         "  rows <- rows_of(c(a, b)); side <- factor(y[rows] == a, c(FALSE, TRUE))",
         '  bounds <- c("FALSE" = cost[b[1]], "TRUE" = cost[a])',
-        f"  {_binary_values(fit)}",
+        *(f"  {line}" for line in _binary_values(fit)),
         "}",
         "values <- sapply(ranked, function(a) machine(a, setdiff(ranked, a)))"
         if against_rest
@@ -164,18 +164,24 @@ def _machine_by_machine(fit: SvmFit) -> Proof:
     return Proof(["kernlab" if in_kernlab else "e1071"], lines, checks, [note])
 
 
-def _binary_values(fit: SvmFit) -> str:
+def _binary_values(fit: SvmFit) -> list[str]:
     """R code for one machine's decision values on all the rows, positive for `side` TRUE."""
     options, parameters = fit._options, fit._options.kernel_parameters(len(fit._columns))
-    data, bounds = (Code("x[rows, , drop = FALSE]"), Code("side")), Code("bounds")
+    side, bounds = Code("side"), Code("bounds")
     if fit.kernel in _KERNLAB_KERNELS:
+        # Given anovadot itself, ksvm disagrees with kernlab's own kernel beyond degree 1.
         kernel = rcode.call(_KERNLAB_KERNELS[fit.kernel], parameters.pop("gamma"), **parameters)
-        model = rcode.call(
-            "ksvm", *data, kernel=kernel, class_weights=bounds, scaled=False, tol=1e-6
-        )
-        return f'drop(predict({model}, x, type = "decision"))'
+        matrix = Code("as.kernelMatrix(k[rows, ])")
+        model = rcode.call("ksvm", matrix, side, class_weights=bounds, tol=1e-6)
+        return [
+            f"k <- kernelMatrix({kernel}, x)[, rows]",
+            f"model <- {model}",
+            "drop(k[, alphaindex(model)[[1]]] %*% coef(model)[[1]]) - kernlab::b(model)",
+        ]
     solver = {"tolerance": options.tolerance, "shrinking": options.shrinking}
-    model = rcode.call(
-        "svm", *data, kernel=fit.kernel, **parameters, class_weights=bounds, scale=False, **solver
-    )
-    return f'drop(attr(predict({model}, x, decision.values = TRUE), "decision.values"))'
+    arguments = {"kernel": fit.kernel, **parameters, "class_weights": bounds, **solver}
+    model = rcode.call("svm", Code("x[rows, , drop = FALSE]"), side, scale=False, **arguments)
+    return [
+        f"model <- {model}",
+        'drop(attr(predict(model, x, decision.values = TRUE), "decision.values"))',
+    ]

@@ -13,9 +13,9 @@ from discrim.errors import ConvergenceWarning, DiscrimError, warn
 from discrim.runtime.progress import progress
 from discrim.runtime.threads import in_threads, thread_count
 from discrim.solvers.svm.arithmetic import entry
-from discrim.solvers.svm.gram import Gram, load_kernel, load_rows, new_gram
+from discrim.solvers.svm.gram import Cache, Gram, compute_row, load_kernel, load_rows, new_gram
 from discrim.solvers.svm.kernels import KERNELS
-from discrim.solvers.svm.smo import Smo, iterate, new_smo, start, threshold
+from discrim.solvers.svm.smo import PAUSED, SOLVED, Smo, iterate, new_smo, start, threshold
 
 MOST_STEPS = 10_000_000  # or 100 a row, if that is more
 
@@ -73,9 +73,9 @@ def solve(x: Floats, codes: Ints, problems: Problems, plan: Plan) -> Solution:
         first, last = span
         n = int(sizes[first // len(settings) : (last - 1) // len(settings) + 1].max())
         families = settings["family"].take(range(first, last)[: len(settings)], mode="wrap")
-        gram = new_gram(n, x.shape[1], cache_bytes, families[0] != families[-1])
+        room = new_gram(n, x.shape[1], cache_bytes, families[0] != families[-1])
         task = np.array([(first, first, last, 0, 0, 0)], _TASK)
-        arguments = x, codes, problems, settings, plan.costs, solution, new_smo(n), gram
+        arguments = x, codes, problems, settings, plan.costs, solution, new_smo(n), *room
         status, reported = _PAUSED, 0
         while status == _PAUSED:
             status = _work(task, *arguments, MOST_STEPS, _WORK_A_CALL)
@@ -131,12 +131,13 @@ def _work(
     solution: Solution,
     smo: Smo,
     gram: Gram,
+    cache: Cache,
     most_steps: int,
     most_work: int,
 ) -> int:
     """Go on with a task until it is done or `most_work` has been spent."""
     task, state = tasks[0], smo.state[0]
-    gram.state[0].work = 0
+    most_work += state.work
     while task.job < task.last:
         problem, which = task.job // len(settings), task.job % len(settings)
         setting, offset = settings[which], problems.starts[problem]
@@ -146,21 +147,25 @@ def _work(
             if new_rows:
                 load_rows(gram, x, members)
             new_kernel = new_rows or setting.family != settings[which - 1].family
-            if new_kernel and not load_kernel(gram, setting, smo.diagonal):
+            if new_kernel and not load_kernel(gram, cache, setting, smo.diagonal):
                 return _OVERFLOW
             for t in range(len(members)):
                 cost = costs[which, codes[members[t]]]
                 smo.limits[t] = cost if t < problems.n_positive[problem] else -cost
             start(smo, len(members))
+            task.begun = 1
         limit, before = max(most_steps, most_steps // 100_000 * len(members)), state.steps
-        task.begun = not iterate(smo, gram, setting, limit, most_work)
+        answer = iterate(smo, cache, setting, limit, most_work)
         task.steps += state.steps - before
-        if task.begun:
+        if answer == PAUSED:
             return _PAUSED
+        if answer != SOLVED:
+            state.work += compute_row(gram, cache, setting, answer)
+            continue
         if state.steps >= limit:
             task.capped = limit
         for t in range(len(members)):
             solution.coefficients[which, offset + t] = smo.coefficients[t]
-        solution.rho[which, problem] = threshold(smo)
-        task.job += 1
+        solution.rho[which, problem] = threshold(state, smo.up, smo.low)
+        task.job, task.begun = task.job + 1, 0
     return _DONE

@@ -28,7 +28,7 @@ from discrim.solvers.svm.kernels import (
     measure_of,
 )
 
-_STATE = np.dtype([(name, np.int64) for name in ("n", "measure", "filled", "clock", "work")])
+_STATE = np.dtype([(name, np.int64) for name in ("n", "measure", "filled")])
 
 # Our exp and tanh are closer than this to the C library's.
 _DOUBT = 2.0**-47
@@ -39,42 +39,45 @@ _LARGEST_ENTRY = 1e38
 _SHARED_BYTES_A_FEATURE = 1 << 18
 
 
+class Cache(NamedTuple):
+    """Kernel rows, one a slot."""
+
+    rows: Floats
+    slot_of: Ints  # -1 for a row that is not here
+    last_used: Ints
+
+
 class Gram(NamedTuple):
-    """Room for the kernel matrix of any problem up to some size."""
+    """What it takes to compute the kernel rows of any problem up to some size."""
 
     state: Any
     tiles: Floats
     point: Floats
     squares: Floats  # |u|^2 for each row
     scratch: Floats
-    rows: Floats  # the cache, a kernel row a slot
-    slot_of: Ints  # -1 for a row that is not in the cache
-    row_in: Ints
-    last_used: Ints
+    row_in: Ints  # for each slot of the cache
     measures: Floats  # for every pair of rows, or empty if they are not kept
     measured: Ints  # which measure each row of `measures` holds
 
 
-def new_gram(n: int, p: int, cache_bytes: int, several_kernels: bool) -> Gram:
+def new_gram(n: int, p: int, cache_bytes: int, several_kernels: bool) -> tuple[Gram, Cache]:
     """Make room for `n` rows of `p` features. The cache holds at least the two rows of a step."""
     length = -(-n // LANES) * LANES
     shared_bytes = 8 * n * length
     shares = several_kernels and shared_bytes <= min(cache_bytes // 2, p * _SHARED_BYTES_A_FEATURE)
     slots = min(n, max(2, (cache_bytes - shares * shared_bytes) // (4 * length)))
     slot_of, row_in, last_used, measured = np.empty((4, n), np.int64)
-    return Gram(
+    gram = Gram(
         state=np.zeros(1, _STATE),
         tiles=aligned((-(-n // TILE), p, min(length, TILE))),
         point=np.empty(p),
         squares=np.empty(length),
         scratch=aligned((3, TILE)),
-        rows=aligned((slots, length), np.float32),
-        slot_of=slot_of,
         row_in=row_in,
-        last_used=last_used,
         measures=np.empty((n * shares, length)),
         measured=measured,
     )
+    return gram, Cache(aligned((slots, length), np.float32), slot_of, last_used)
 
 
 @inner
@@ -94,7 +97,7 @@ def load_rows(gram: Gram, x: Floats, members: Ints) -> None:
 
 
 @inner
-def load_kernel(gram: Gram, setting: Any, diagonal: Floats) -> bool:
+def load_kernel(gram: Gram, cache: Cache, setting: Any, diagonal: Floats) -> bool:
     """Empty the cache for a new kernel and give its diagonal. False if entries could overflow."""
     state = gram.state[0]
     measure, longest = measure_of(setting), 0.0
@@ -102,7 +105,7 @@ def load_kernel(gram: Gram, setting: Any, diagonal: Floats) -> bool:
         own = gram.squares[t] if measure == PRODUCT else len(gram.point) * (measure == BUMPS)
         diagonal[t] = evaluate_exactly(setting, own)
         longest = max(longest, gram.squares[t])
-        gram.slot_of[t] = -1
+        cache.slot_of[t] = -1
         if not abs(diagonal[t]) < _LARGEST_ENTRY:
             return False
     expands = setting.kernel == RADIAL and setting.gamma * longest < _EXPANSION_LIMIT
@@ -113,39 +116,27 @@ def load_kernel(gram: Gram, setting: Any, diagonal: Floats) -> bool:
     return longest < 1e300
 
 
-@inlined
-def slot_for(gram: Gram, setting: Any, row: int) -> int:
-    """Where in the cache a kernel row is, once it has been computed if need be."""
-    state = gram.state[0]
-    slot = gram.slot_of[row]
-    if slot < 0:
-        slot = _compute_row(gram, setting, row)
-    state.clock += 1
-    gram.last_used[slot] = state.clock
-    return slot
-
-
-@inlined
-def _claim_slot(gram: Gram, row: int) -> int:
+@inner
+def _claim_slot(state: Any, cache: Cache, row_in: Ints, row: int) -> int:
     """The next empty slot or, when there is none, the one that was used longest ago."""
-    state = gram.state[0]
     slot = state.filled
-    if slot < len(gram.rows):
+    if slot < len(cache.rows):
         state.filled += 1
     else:
-        oldest = state.clock + 1
+        slot, oldest = 0, cache.last_used[0]
         for other in range(state.filled):
-            if gram.last_used[other] < oldest:
-                slot, oldest = other, gram.last_used[other]
-        gram.slot_of[gram.row_in[slot]] = -1
-    gram.slot_of[row], gram.row_in[slot] = slot, row
+            if cache.last_used[other] < oldest:
+                slot, oldest = other, cache.last_used[other]
+        cache.slot_of[row_in[slot]] = -1
+    cache.slot_of[row], row_in[slot] = slot, row
     return slot
 
 
 @inner
-def _compute_row(gram: Gram, setting: Any, row: int) -> int:
+def compute_row(gram: Gram, cache: Cache, setting: Any, row: int) -> int:
+    """Put a kernel row in the cache, and say about how much work that was."""
     state, point = gram.state[0], gram.point
-    length, slot = padded(state.n), _claim_slot(gram, row)
+    length, slot = padded(state.n), _claim_slot(state, cache, gram.row_in, row)
     shares = len(gram.measures) > 0 and state.measure != BUMPS
     known = shares and gram.measured[row] == state.measure
     if shares:
@@ -162,9 +153,8 @@ def _compute_row(gram: Gram, setting: Any, row: int) -> int:
                 for t in range(len(measures)):
                     measures[t] = (own + squares[t]) - 2.0 * measures[t]
         evaluate(setting, measures, gram.scratch[1], gram.scratch[2])
-        _round(setting, measures, gram.scratch[1], gram.rows[slot, first:last])
-    state.work += length * (4 + len(point) * (4 if state.measure == BUMPS else 1) // 4)
-    return slot
+        _round(setting, measures, gram.scratch[1], cache.rows[slot, first:last])
+    return length * (4 + len(point) * (4 if state.measure == BUMPS else 1) // 4)
 
 
 @inlined

@@ -10,6 +10,9 @@ At the optimum no row whose coefficient can rise scores above one whose coeffici
 step takes the highest of the first kind and a partner of the second, and moves coefficient from
 the partner to it. Scores are held twice: `up` is -inf where a row cannot rise and `low` is +inf
 where it cannot fall, so the searches are plain maxima with no branches.
+
+The solver knows no kernels. When a row of the matrix is not in the cache, `iterate` returns its
+number, and takes up from the same point when it is called again.
 """
 
 from __future__ import annotations
@@ -20,12 +23,27 @@ import numpy as np
 
 from discrim.arrays import Floats, Ints
 from discrim.solvers.svm.arithmetic import LANES, inlined, inner, larger, padded, smaller
-from discrim.solvers.svm.gram import Gram, slot_for
+from discrim.solvers.svm.gram import Cache
 from discrim.solvers.svm.kernels import aligned
 
-_COUNTERS = ("active", "steps", "until_shrink", "reordered", "restored_once", "restored_up_to")
-_STATE = np.dtype([(name, np.int64) for name in _COUNTERS])
+SOLVED, PAUSED = -1, -2
 
+_STATE = np.dtype(
+    [
+        ("n", np.int64),
+        ("active", np.int64),
+        ("steps", np.int64),
+        ("work", np.int64),  # visits to rows, over all problems
+        ("until_shrink", np.int64),
+        ("reordered", np.int64),
+        ("restored_once", np.int64),
+        ("restored_up_to", np.int64),
+        ("i", np.int64),  # the position of the top score
+        ("j", np.int64),  # that of its partner, or -1 until it is chosen
+        ("top", np.float64),
+        ("bottom", np.float64),
+    ]
+)
 _SHRINK_EVERY = 1000
 _FLAT = 1e-12  # stands in for a curvature that is not positive
 _CHUNK = 512  # a search finds the best value of a chunk first, and its position only if it leads
@@ -64,7 +82,8 @@ def new_smo(n: int) -> Smo:
 def start(smo: Smo, n: int) -> None:
     """Set every coefficient to 0, once `limits` and `diagonal` are filled in for `n` rows."""
     state = smo.state[0]
-    state.active, state.until_shrink = n, min(n, _SHRINK_EVERY)
+    state.n = state.active = n
+    state.until_shrink, state.j = min(n, _SHRINK_EVERY), -1
     state.steps = state.reordered = state.restored_once = state.restored_up_to = 0
     for t in range(padded(n)):
         smo.order[t] = t
@@ -72,72 +91,79 @@ def start(smo: Smo, n: int) -> None:
         smo.own[t] = smo.diagonal[t] if t < n else 1.0
         smo.up[t] = 1.0 if t < n and smo.limits[t] > 0 else -np.inf
         smo.low[t] = -1.0 if t < n and smo.limits[t] < 0 else np.inf
-
-
-@inlined
-def iterate(smo: Smo, gram: Gram, setting: Any, most_steps: int, most_work: int) -> bool:
-    """Take steps until the problem is solved (True) or `most_work` has been done (False)."""
-    state, meter = smo.state[0], gram.state[0]
-    i, top, bottom = _extremes(smo.up, smo.low, state.active)
-    while meter.work < most_work:
-        if state.until_shrink == 0 and setting.shrinking:
-            if not state.restored_once and top - bottom <= 10 * setting.tolerance:
-                if not _restore(smo, gram, setting, most_work):
-                    return False
-                state.restored_once = 1
-            _shrink(smo, top, bottom)
-            state.until_shrink = min(meter.n, _SHRINK_EVERY)
-            i, top, bottom = _extremes(smo.up, smo.low, state.active)
-        if top - bottom < setting.tolerance or state.steps >= most_steps:
-            if not _restore(smo, gram, setting, most_work):
-                return False
-            i, top, bottom = _extremes(smo.up, smo.low, state.active)
-            if top - bottom < setting.tolerance or state.steps >= most_steps:
-                return True
-            state.until_shrink = 1
-        i, top, bottom = _step(smo, gram, setting, i)
-        state.until_shrink -= 1
-        state.steps += 1
-        meter.work += state.active + 100
-    return False
+    _find_extremes(state, smo.up, smo.low)
 
 
 @inner
-def threshold(smo: Smo) -> float:
+def iterate(smo: Smo, cache: Cache, setting: Any, most_steps: int, most_work: int) -> int:
+    """Take steps. The answer is SOLVED, PAUSED once `most_work` is done, or a row that is needed."""
+    state, order, up, low, own = smo.state[0], smo.order, smo.up, smo.low, smo.own
+    while state.work < most_work:
+        gap = state.top - state.bottom
+        shrinks = state.until_shrink == 0 and setting.shrinking != 0
+        stops = gap < setting.tolerance or state.steps >= most_steps
+        nearly = shrinks and not state.restored_once and gap <= 10 * setting.tolerance
+        if (nearly if shrinks else stops) and state.active < state.n:
+            needed = _restore(smo, cache)
+            if needed >= 0:
+                return needed
+            if not shrinks:
+                _find_extremes(state, up, low)
+                state.until_shrink = 1
+                continue
+        if shrinks:
+            state.restored_once |= nearly
+            _shrink(state, order, up, low, own)
+            _find_extremes(state, up, low)
+            continue
+        if stops:
+            return SOLVED
+
+        i, length = state.i, padded(state.active)
+        slot_i = cache.slot_of[order[i]]
+        if slot_i < 0:
+            return np.int64(order[i])  # type: ignore[return-value]
+        cache.last_used[slot_i] = state.work
+        row_i = smo.gathered[0] if state.reordered else cache.rows[slot_i]
+        if state.j < 0:
+            _gather(cache.rows[slot_i], order, length * state.reordered, row_i)
+            state.j = _partner(low, own, row_i, length, state.top, own[i], smo.scratch)
+        j = state.j
+        slot_j = cache.slot_of[order[j]]
+        if slot_j < 0:
+            return np.int64(order[j])  # type: ignore[return-value]
+        cache.last_used[slot_j] = state.work
+        row_j = smo.gathered[1] if state.reordered else cache.rows[slot_j]
+        _gather(cache.rows[slot_j], order, length * state.reordered, row_j)
+
+        u, w = order[i], order[j]
+        old_i, old_j = smo.coefficients[u], smo.coefficients[w]
+        limit_i, limit_j = smo.limits[u], smo.limits[w]
+        move = (up[i] - low[j]) / _curvature(own[i], own[j], row_i[j])
+        new_i, new_j = _moved(old_i, old_j, limit_i, limit_j, move)
+        smo.coefficients[u], smo.coefficients[w] = new_i, new_j
+        up[i], low[i] = _as_up_and_low(up[i], new_i, limit_i)
+        up[j], low[j] = _as_up_and_low(low[j], new_j, limit_j)
+        bounded, whole = smo.bounded_part, padded(state.n) * setting.shrinking
+        _subtract(bounded, _bounded_change(old_i, new_i, limit_i), cache.rows[slot_i], whole)
+        _subtract(bounded, _bounded_change(old_j, new_j, limit_j), cache.rows[slot_j], whole)
+        _update(state, up, low, row_i, row_j, new_i - old_i, new_j - old_j)
+        state.j = -1
+        state.until_shrink -= 1
+        state.steps += 1
+        state.work += length + 100
+    return PAUSED
+
+
+@inner
+def threshold(state: Any, up: Floats, low: Floats) -> float:
     """R's rho: minus the mean score of the free rows or, with none, the middle of their range."""
-    total, free, top, bottom = 0.0, 0, -np.inf, np.inf
-    for t in range(smo.state[0].active):
-        top, bottom = larger(top, smo.up[t]), smaller(bottom, smo.low[t])
-        if smo.up[t] == smo.low[t]:
-            total -= smo.up[t]
+    total, free = 0.0, 0
+    for t in range(state.n):
+        if up[t] == low[t]:
+            total -= up[t]
             free += 1
-    return total / free if free else (-top - bottom) / 2
-
-
-@inlined
-def _step(smo: Smo, gram: Gram, setting: Any, i: int) -> tuple[int, float, float]:
-    """Optimise over position `i` and its best partner, and give the extremes that result."""
-    state, coefficients, limits = smo.state[0], smo.coefficients, smo.limits
-    length = padded(state.active)
-    u = np.int64(smo.order[i])
-    whole_i = gram.rows[slot_for(gram, setting, u)]
-    row_i = _gather(whole_i, smo.order, length, smo.gathered[0], state.reordered)
-    j = _partner(smo.low, smo.own, row_i, length, smo.up[i], smo.own[i], smo.scratch)
-    w = np.int64(smo.order[j])
-    whole_j = gram.rows[slot_for(gram, setting, w)]
-    row_j = _gather(whole_j, smo.order, length, smo.gathered[1], state.reordered)
-
-    score_i, score_j, old_i, old_j = smo.up[i], smo.low[j], coefficients[u], coefficients[w]
-    move = (score_i - score_j) / _curvature(smo.own[i], smo.own[j], row_i[j])
-    new_i, new_j = _moved(old_i, old_j, limits[u], limits[w], move)
-    coefficients[u], coefficients[w] = new_i, new_j
-    smo.up[i], smo.low[i] = _as_up_and_low(score_i, new_i, limits[u])
-    smo.up[j], smo.low[j] = _as_up_and_low(score_j, new_j, limits[w])
-    if setting.shrinking:
-        n = padded(gram.state[0].n)
-        _subtract(smo.bounded_part, _bounded_change(old_i, new_i, limits[u]), whole_i, n)
-        _subtract(smo.bounded_part, _bounded_change(old_j, new_j, limits[w]), whole_j, n)
-    return _update(smo.up, smo.low, row_i, row_j, length, new_i - old_i, new_j - old_j)
+    return total / free if free else (-state.top - state.bottom) / 2
 
 
 @inlined
@@ -174,21 +200,17 @@ def _subtract(scores: Floats, factor: float, row: Floats, length: int) -> None:
             scores[t] -= factor * row[t]
 
 
-@inlined
-def _gather(row: Floats, order: Ints, length: int, out: Floats, reordered: int) -> Floats:
-    """The active entries of a kernel row, in working order."""
-    if not reordered:
-        return row
+@inner
+def _gather(row: Floats, order: Ints, length: int, out: Floats) -> None:
     for t in range(length):
         out[t] = row[order[t]]
-    return out
 
 
 @inlined
-def _last_position(values: Floats, first: int, last: int, wanted: float) -> int:
+def _last_position(values: Floats, length: int, wanted: float) -> int:
     """Where `wanted` last occurs. With no early exit the loop vectorises, and so is quicker."""
-    found = np.int32(first)
-    for t in range(np.uint32(first), np.uint32(last)):
+    found = np.int32(0)
+    for t in range(np.uint32(length)):
         found = max(found, np.int32(t) if values[t] == wanted else np.int32(0))
     return np.int64(found)  # type: ignore[return-value]
 
@@ -206,16 +228,16 @@ def _partner(
             gain = gains[t] = gap * gap / _curvature(own_i, own[start + t], row[start + t])
             most = larger(most, gain)
         if most >= best:
-            j, best = first + _last_position(gains, np.int64(0), width, most), most
+            j, best = first + _last_position(gains, width, most), most
     return j
 
 
 @inner
 def _update(
-    up: Floats, low: Floats, row_i: Floats, row_j: Floats, length: int, by_i: float, by_j: float
-) -> tuple[int, float, float]:
+    state: Any, up: Floats, low: Floats, row_i: Floats, row_j: Floats, by_i: float, by_j: float
+) -> None:
     """Bring the scores up to date after a step, and find their extremes on the way."""
-    leading, top, bottom = 0, -np.inf, np.inf
+    length, leading, top, bottom = padded(state.active), 0, -np.inf, np.inf
     for first in range(0, length, _CHUNK):
         most = -np.inf
         for t in range(np.uint64(first), np.uint64(min(first + _CHUNK, length))):
@@ -225,32 +247,32 @@ def _update(
             most, bottom = larger(most, rising), smaller(bottom, falling)
         if most >= top:
             leading, top = first, most
-    return _last_position(up, leading, min(leading + _CHUNK, length), top), top, bottom
+    state.i = leading + _last_position(up[leading:], min(_CHUNK, length - leading), top)
+    state.top, state.bottom = top, bottom
 
 
 @inner
-def _extremes(up: Floats, low: Floats, active: int) -> tuple[int, float, float]:
-    """The last position with the top score in `up`, that score, and the bottom one in `low`."""
-    i, top, bottom = 0, -np.inf, np.inf
-    for t in range(active):
-        if up[t] >= top:
-            i, top = t, up[t]
-        bottom = smaller(bottom, low[t])
-    return i, top, bottom
+def _find_extremes(state: Any, up: Floats, low: Floats) -> None:
+    state.top, state.bottom = -np.inf, np.inf
+    for t in range(state.active):
+        if up[t] >= state.top:
+            state.i, state.top = t, up[t]
+        state.bottom = smaller(state.bottom, low[t])
+
+
+@inlined
+def _is_idle(state: Any, up: float, low: float) -> bool:
+    return ((up == -np.inf) & (low > state.top)) | ((low == np.inf) & (up < state.bottom))
 
 
 @inner
-def _shrink(smo: Smo, top: float, bottom: float) -> None:
+def _shrink(state: Any, order: Ints, up: Floats, low: Floats, own: Floats) -> None:
     """Set aside the rows that no step would choose, each in exchange for the last active row."""
-    state, order, up, low, own = smo.state[0], smo.order, smo.up, smo.low, smo.own
     t = 0
     while t < state.active:
-        if (up[t] == -np.inf and low[t] > top) or (low[t] == np.inf and up[t] < bottom):
+        if _is_idle(state, up[t], low[t]):
             state.active = last = state.active - 1
-            idle_too = (up[last] == -np.inf and low[last] > top) or (
-                low[last] == np.inf and up[last] < bottom
-            )
-            if not idle_too:
+            if not _is_idle(state, up[last], low[last]):
                 order[t], order[last] = order[last], order[t]
                 own[t], own[last] = own[last], own[t]
                 up[t], low[t] = up[last], low[last]
@@ -258,27 +280,27 @@ def _shrink(smo: Smo, top: float, bottom: float) -> None:
             up[last], low[last] = -np.inf, np.inf
         else:
             t += 1
+    state.until_shrink = min(state.n, _SHRINK_EVERY)
 
 
-@inlined
-def _restore(smo: Smo, gram: Gram, setting: Any, most_work: int) -> bool:
-    """Work out the scores of the rows set aside and make all active. False if it had to pause."""
-    state, meter, scores = smo.state[0], gram.state[0], smo.scratch
-    if state.active == meter.n:
-        return True
+@inner
+def _restore(smo: Smo, cache: Cache) -> int:
+    """Work out the scores of the rows set aside and make all active, or name a row it needs."""
+    state, scores = smo.state[0], smo.scratch
     if state.restored_up_to == 0:
-        for u in range(meter.n):
-            scores[u] = smo.bounded_part[u] + np.sign(smo.limits[u])
+        for u in range(state.n):
+            scores[u] = smo.bounded_part[u] + (1.0 if smo.limits[u] > 0 else -1.0)
     for t in range(state.restored_up_to, state.active):
         if smo.up[t] == smo.low[t]:
             u = np.int64(smo.order[t])
-            _subtract(scores, smo.coefficients[u], gram.rows[slot_for(gram, setting, u)], meter.n)
-            meter.work += meter.n
-            if meter.work >= most_work:
-                state.restored_up_to = t + 1
-                return False
-    for t in range(state.active, meter.n):
+            if cache.slot_of[u] < 0:
+                state.restored_up_to = t
+                return u
+            cache.last_used[cache.slot_of[u]] = state.work
+            _subtract(scores, smo.coefficients[u], cache.rows[cache.slot_of[u]], state.n)
+            state.work += state.n // 4 + 1
+    for t in range(state.active, state.n):
         u = np.int64(smo.order[t])
         smo.up[t], smo.low[t] = _as_up_and_low(scores[u], smo.coefficients[u], smo.limits[u])
-    state.active, state.restored_up_to = meter.n, 0
-    return True
+    state.active, state.restored_up_to = state.n, 0
+    return -1
