@@ -33,8 +33,8 @@ class _Curve:
     """One class against the rest: how many of each have each distinct score, in rising order."""
 
     scores: Floats
-    events: Floats
-    others: Floats
+    events: Any
+    others: Any
 
     @cached_property
     def events_above(self) -> Floats:

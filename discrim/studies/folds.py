@@ -44,10 +44,11 @@ def predict_split(
     split: Split,
     seed: int,
     probabilities: bool,
+    relearn: bool = True,
 ) -> Predicted:
-    """Fit each setting of the options. The design is built again only if it learns from rows."""
+    """Fit each setting of the options. `relearn` takes knots and the like from the split too."""
     train = _trainable(training, split.train)
-    if training.blueprint.learns:
+    if relearn and training.blueprint.learns:
         inner = analysis.on_rows(training.rows[train], seed, training)
         part = inner.training()
         test, rows = _test_rows(analysis, training, part, split)

@@ -191,7 +191,9 @@ def _score_split(
     """Each setting's score, and the reason for each that failed."""
     try:
         wanted = scorer.metric == "log_loss"
-        return scorer(predict_split(analysis, scorer.training, settings, *task, wanted)), {}
+        # As in e1071, a spline's knots come from all the rows of the search.
+        predicted = predict_split(analysis, scorer.training, settings, *task, wanted, relearn=False)
+        return scorer(predicted), {}
     except DiscrimError as error:
         if len(settings) == 1:
             return np.array([np.nan]), {0: str(error)}

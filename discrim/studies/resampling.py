@@ -275,7 +275,7 @@ def _checked_pair(pair: Any, size: int) -> tuple[Ints, Ints]:
         raise DiscrimError("Each split in folds must be a pair (train, test) of whole positions.")
     if any(((part < 0) | (part >= size)).any() for part in parts):
         raise DiscrimError(f"A split in folds has a position outside 0 to {size - 1}.")
-    shared = np.intersect1d(*parts)
+    shared = np.intersect1d(parts[0], parts[1])
     if len(shared):
         raise DiscrimError(f"A split in folds both trains on and tests position {shared[0]}.")
     return parts[0], parts[1]

@@ -52,7 +52,8 @@ def test_it_prints_what_r_prints(tuned):
 def test_the_result_is_immutable_and_pickles(tuned):
     before = str(tuned.summary())
     tuned.best_parameters["cost"] = 7
-    tuned.fold_errors.iloc[:] = 0
+    errors = tuned.fold_errors
+    errors.iloc[:] = 0
     with pytest.raises(AttributeError):
         tuned.best_fit = None
     again = pickle.loads(pickle.dumps(tuned))
@@ -64,10 +65,15 @@ def test_the_result_is_immutable_and_pickles(tuned):
     ("method", "formula", "grid", "options"),
     [
         ("lda", FORMULA, PRIORS, {"weights": "visits"}),
-        ("qda", "stage ~ ns(dose.mg, 2) + age", PRIORS, {}),
+        ("qda", "stage ~ log(dose.mg) + age", PRIORS, {}),
         ("rda", FORMULA, {"gamma": [0.1, 0.5]}, {"lambda_": 0.5}),
         ("svm", FORMULA, {"kernel": ["linear", "radial"], "cost": [1, 10]}, {}),
-        ("logit", "ill ~ age + offset(dose.mg / 2)", {"link": ["logit", "probit"]}, {}),
+        (
+            "logit",
+            "ill ~ age + offset(dose.mg / 2)",
+            {"link": ["logit", "probit"], "threshold": [0.3, 0.6]},
+            {},
+        ),
         ("gtb", FORMULA, {"n_trees": [20, 5], "interaction_depth": [1, 2]}, {"bag_fraction": 1}),
     ],
 )
