@@ -22,7 +22,7 @@ def sample(
         return _by_aliases(generator, shares, size, rounding)
     order, draws = _largest_first(shares), uniforms(generator, size)
     if replace:
-        return order[np.searchsorted(np.cumsum(shares[order])[:-1], draws)]
+        return order[_bounds_passed(np.cumsum(shares[order])[:-1], draws)]
     ordered, remaining = shares[order], 1.0
     take, batch = compiled_if_long(_take, n * size // 4), max(1, _STEPS_BETWEEN_REPORTS // n)
     with progress("Sampling", size) as advance:
@@ -30,6 +30,16 @@ def sample(
             remaining = take(ordered[done:], order[done:], draws[done : done + batch], remaining)
             advance(min(batch, size - done))
     return order[:size].copy()
+
+
+def _bounds_passed(bounds: Floats, draws: Floats) -> Ints:
+    if len(bounds) > 32:
+        return np.searchsorted(bounds, draws)
+    # A few comparisons of whole arrays cost less than a search for each draw.
+    passed = np.zeros(len(draws), dtype=np.uint8)
+    for bound in bounds:
+        passed += (draws > bound).view(np.uint8)
+    return passed
 
 
 def _take(shares: Floats, items: Ints, draws: Floats, remaining: float) -> float:
