@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -91,9 +90,9 @@ def check_number(
     """Refuse anything but a finite number within the bounds. A whole number may be a float."""
     number: Any = value
     if (
-        isinstance(value, Real)
+        isinstance(value, int | float | np.integer | np.floating)
         and not isinstance(value, bool)
-        and (isinstance(value, Integral) or math.isfinite(value))
+        and -math.inf < value < math.inf
         and (not whole or number == int(number))
         and (above is None or number > above)
         and (at_least is None or number >= at_least)

@@ -15,7 +15,6 @@ from discrim.frames.columns import Factor
 from discrim.frames.table import Table
 
 
-
 def read_subset(subset: Any, table: Table) -> Ints | None:
     """Positions from an R expression, a mask, or positions (whose order and repeats are kept)."""
     if subset is None:
@@ -59,6 +58,3 @@ def read_weights(weights: Any, table: Table) -> Floats | None:
     if len(wrong):
         raise DiscrimError(f"{name} must be finite and not negative, but one is {wrong[0]}.")
     return values
-
-
-from discrim.random.seeds import read_seed, stream  # MOVED
