@@ -1,0 +1,132 @@
+"""Multinomial logistic regression by Newton's method. Class 0 is the reference.
+
+Coefficients lie class after class in one vector. A row's information is the sum over pairs of
+classes of ``p_j p_k (e_j - e_k)(e_j - e_k)'``. Built that way it costs one symmetric product a
+pair and subtracts nothing, so it stays accurate as probabilities approach 0 and 1.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from discrim.arrays import Floats
+from discrim.solvers.basis import Basis, Start
+from discrim.solvers.blocks import Rows, RowSource
+from discrim.solvers.newton import Control, Solution, Sums, descend
+
+_CELLS_AT_ONCE = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Multinomial:
+    """Summaries of a block of rows at given working coefficients."""
+
+    basis: Basis
+    n_classes: int
+
+    def eta(self, beta: Floats, rows: Any) -> Floats:
+        """The log odds against the reference, a row a class, for any number of rows."""
+        return self.basis.apply(partial(self.log_odds, beta), rows.x)
+
+    def local(self, beta: Floats, rows: Rows) -> Sums:
+        """The deviance, the score and the information."""
+        z = self.basis.of(rows.x)
+        eta = self.log_odds(beta, z)
+        eta -= eta.max(axis=0)
+        p = np.exp(eta)
+        total = p.sum(axis=0)
+        p /= total
+        losses = np.log(total) - eta[rows.y, np.arange(len(rows))]
+        deviance = 2 * (losses.sum() if rows.weights is None else losses @ rows.weights)
+        score = _residuals(rows, p)[1:] @ z.T
+        return Sums((deviance, score.ravel(), _information(z, p, rows.weights)))
+
+    def adjusted(self, beta: Floats, covariance: Floats, rows: Rows) -> Sums:
+        """Firth's adjusted score, and the information of the data with his pseudo-counts."""
+        z = self.basis.of(rows.x)
+        p = softmax(self.log_odds(beta, z))
+        weights = 1.0 if rows.weights is None else rows.weights
+        added = weights * p * self.log_variances(covariance, z, p) / 2
+        total = added.sum(axis=0)
+        score = (_residuals(rows, p) + added - total * p)[1:] @ z.T
+        padded = weights + total * self.n_classes / (self.n_classes - 1)
+        return Sums((score.ravel(), _information(z, p, padded)))
+
+    def log_variances(self, covariance: Floats, z: Floats, p: Floats) -> Floats:
+        """The variance of ``eta_k - sum(p * eta)``, which is that of the log of probability k."""
+        k, r = self.n_classes - 1, len(z)
+        own, shared = np.zeros((2, *p.shape))
+        for j, band in enumerate(covariance.reshape(k, r, k * r), start=1):
+            with_j = np.einsum("kin,in->kn", (band.T @ z).reshape(k, r, z.shape[1]), z)
+            own[j], shared[j] = with_j[j - 1], (with_j * p[1:]).sum(axis=0)
+        return np.maximum(own - 2 * shared + (p * shared).sum(axis=0), 0)
+
+    def log_odds(self, beta: Floats, z: Floats) -> Floats:
+        """As `eta`, from working columns."""
+        eta = np.zeros((self.n_classes, z.shape[1]))
+        np.matmul(beta.reshape(self.n_classes - 1, len(z)), z, out=eta[1:])
+        return eta
+
+
+def softmax(eta: Floats) -> Floats:
+    """Probabilities from log odds, a row a class."""
+    odds = np.exp(eta - eta.max(axis=0))
+    return odds / odds.sum(axis=0)
+
+
+def null_problem(shares: Floats, rows: Rows) -> tuple[Floats, Floats]:
+    """The weights and residuals when every row has these probabilities, for `choose_basis`."""
+    root = np.ones(len(rows)) if rows.weights is None else np.sqrt(rows.weights)
+    return root, ((rows.y == np.arange(1, len(shares))[:, None]) - shares[1:, None]) * root
+
+
+def null_coefficients(basis: Basis, shares: Floats) -> Floats:
+    """The working coefficients that give every row these probabilities."""
+    beta = np.zeros((len(shares) - 1, len(basis)))
+    if len(basis):
+        beta[:, 0] = np.log(shares[1:] / shares[0])
+        beta[:, 0] /= 1 if basis.rotation is None else basis.rotation[0, 0]
+    return beta.ravel()
+
+
+def newton(
+    source: RowSource,
+    model: Multinomial,
+    start: Start,
+    shares: Floats,
+    null_deviance: float,
+    control: Control,
+) -> Solution:
+    """Iterate from the null model, whose information needs no pass of its own."""
+    spread = np.diag(shares[1:]) - np.outer(shares[1:], shares[1:])
+    first = Sums((null_deviance, start.right.ravel(), np.kron(spread, start.gram)))
+    beta = null_coefficients(model.basis, shares)
+    return descend(lambda at: source.total(partial(model.local, at)), beta, control, first)
+
+
+def _residuals(rows: Rows, p: Floats) -> Floats:
+    own = rows.y, np.arange(len(rows))
+    residuals = -p
+    residuals[own] = 0
+    residuals[own] = -residuals.sum(axis=0)  # 1 - p would round to nothing near separation
+    return residuals if rows.weights is None else residuals * rows.weights
+
+
+def _information(z: Floats, p: Floats, weights: Floats | None) -> Floats:
+    k, r = len(p), len(z)
+    # Products of smaller numbers are subnormal, which is slow and adds nothing.
+    roots = np.sqrt(np.maximum(p, 1e-100))
+    scaled = roots if weights is None else roots * np.sqrt(weights)
+    first, second = np.nonzero(np.arange(k)[:, None] < np.arange(k))
+    blocks = np.zeros((k, k, r, r))
+    batch = max(1, _CELLS_AT_ONCE // max(z.size, 1))
+    for at in range(0, len(first), batch):
+        i, j = first[at : at + batch], second[at : at + batch]
+        pairs = (scaled[i] * roots[j])[:, None] * z
+        blocks[i, j] = blocks[j, i] = -(pairs @ pairs.transpose(0, 2, 1))
+    blocks[np.arange(k), np.arange(k)] = -blocks.sum(axis=1)
+    return blocks[1:, 1:].transpose(0, 2, 1, 3).reshape((k - 1) * r, (k - 1) * r)

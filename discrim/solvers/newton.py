@@ -1,0 +1,105 @@
+"""Newton's method on a deviance, and the summaries of rows that it adds up."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from discrim.arrays import Floats
+from discrim.runtime.progress import progress
+
+# Variance inflation up to which normal equations keep eleven digits, five digits, and any at all.
+PRECISE, TRUSTED, _SOLVABLE = 2e4, 1e10, 1e14
+_MOST_HALVINGS = 40
+_ROUNDING = 1e-14
+
+
+class Sums(tuple[Any, ...]):
+    """Several summaries of a block of rows, which add up part by part."""
+
+    def __add__(self, other: Any) -> Sums:
+        return Sums(map(operator.add, self, other))
+
+
+class Largest(float):
+    """A summary that adds up to the maximum."""
+
+    def __add__(self, other: float) -> Largest:
+        return Largest(max(self, other))
+
+
+class Control(NamedTuple):
+    """When to stop iterating."""
+
+    epsilon: float
+    maxit: int
+
+
+class Solution(NamedTuple):
+    """Where an iteration ended. `step` is its last Newton step that could be solved reliably."""
+
+    beta: Floats
+    covariance: Floats
+    deviance: float
+    iterations: int
+    converged: bool
+    step: Floats | None = None
+
+
+def invert(information: Floats) -> tuple[Floats, float]:
+    """The inverse and its largest variance inflation, which is infinite if there is no inverse."""
+    if not len(information):
+        return information, 1.0
+    _, inverse, failed = lapack.dposv(information, np.eye(len(information)))
+    inflation = np.inf if failed else (inverse.diagonal() * information.diagonal()).max()
+    return inverse, inflation if inflation > 0 else np.inf
+
+
+def damped_inverse(information: Floats) -> tuple[Floats, float]:
+    """As `invert`, but a singular matrix gets the least ridge that makes it solvable."""
+    inverse, inflation = invert(information)
+    ridge, reached = 1 / _SOLVABLE, inflation
+    while reached > _SOLVABLE and ridge < 1:
+        ridge *= 10
+        diagonal = np.maximum(information.diagonal(), 1e-100)
+        inverse, reached = invert(information + np.diag(ridge * diagonal))
+    return inverse, inflation
+
+
+def descend(
+    evaluate: Callable[[Floats], Sums], beta: Floats, control: Control, first: Sums | None = None
+) -> Solution:
+    """Minimise a deviance, halving any step that raises it.
+
+    `evaluate` gives the deviance, score and information, and `first` their values at `beta`. The
+    iteration ends when a full step promises less than `epsilon` of the deviance.
+    """
+    deviance, score, information = first or evaluate(beta)
+    reliable, iteration = None, 0
+    with progress("Fitting", None) as advance:
+        while True:
+            covariance, inflation = damped_inverse(information)
+            step = covariance @ score
+            reliable = step if inflation < TRUSTED else reliable
+            converged = bool(step @ score < control.epsilon * (deviance + 0.1))
+            if converged or iteration >= control.maxit:
+                break
+            for _ in range(_MOST_HALVINGS):
+                trial = evaluate(beta + step)
+                if trial[0] <= deviance * (1 + _ROUNDING):
+                    break
+                step = step / 2
+            else:
+                break
+            stalled = trial[0] >= deviance and inflation >= TRUSTED
+            if stalled:  # what is left to gain is below the rounding of the deviance
+                converged = True
+                break
+            beta, (deviance, score, information) = beta + step, trial
+            iteration += 1
+            advance(1)
+    return Solution(beta, covariance, float(deviance), iteration, converged, reliable)
