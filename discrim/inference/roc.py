@@ -95,6 +95,9 @@ class Roc:
         """For each curve: `n`, `n_others`, `auc`, its `std_error`, `lower` and `upper`."""
         rows = [(c.events.sum(), c.others.sum(), c.auc, c.standard_error) for c in self._curves]
         table = pd.DataFrame(rows, self._classes.copy(), ["n", "n_others", "auc", "std_error"])
+        sizes = table[["n", "n_others"]]
+        if (sizes == sizes.round()).all(axis=None):
+            table = table.astype(dict.fromkeys(sizes, "int64"))
         margin = ndtri((1 + self.level) / 2) * table["std_error"]
         return table.assign(
             lower=(table["auc"] - margin).clip(0, 1), upper=(table["auc"] + margin).clip(0, 1)

@@ -52,7 +52,8 @@ def in_jobs(
 
 
 def _reported(results: Iterable[Result], label: str, total: int) -> Generator[Result, None, None]:
-    with progress(label, total) as advance:
+    # Holding BLAS for the whole run spares each task the cost of setting it.
+    with progress(label, total) as advance, serial_blas:
         for result in results:
             advance(1)
             yield result

@@ -102,15 +102,17 @@ class CrossValidation:
 
     @property
     def standard_error(self) -> float:
-        """The spread of the fold errors over the root of the number of folds; binomial for one.
+        """For k folds, the standard deviation of their errors over the root of k.
 
-        Repeats do not shrink it, since they test the same rows again.
+        Repeats do not shrink it, since they test the same rows again. For one test set it is
+        binomial.
         """
-        if len(self._errors) == 1:
-            total = self.confusion.table.to_numpy().sum()
-            return math.sqrt(self.error_rate * (1 - self.error_rate) / total)
+        # How many test sets it takes to cover the rows once.
         folds = len(self._errors) * len(np.unique(self._rows)) / len(self._rows)
-        return float(self._errors.std(ddof=1) / math.sqrt(folds))
+        if folds > 1:
+            return math.sqrt(self._errors.var() / (folds - 1))
+        cases = self.confusion.table.to_numpy().sum() / len(self._errors)
+        return math.sqrt(self.error_rate * (1 - self.error_rate) / cases)
 
     @property
     def seed(self) -> int | RRandom:

@@ -107,7 +107,7 @@ class Resampling:
     def description(self) -> str:
         """The scheme in words, which are e1071's for the schemes that it has."""
         if isinstance(self.folds, Real):
-            name = f"{int(self.folds)}-fold cross validation"  # type: ignore[call-overload]
+            name = f"{float(self.folds):.0f}-fold cross validation"
         elif isinstance(self.folds, str):
             name = _NAMED[self.folds]
         else:
@@ -138,6 +138,8 @@ class Resampling:
             asked = origins if analysis.subset is None else origins[analysis.subset]
             keys = used if self.groups is None else self.groups[used]
             units = _Units.of(keys, asked if as_e1071 else keys)
+            if analysis.levels_from is None:  # a search repeated on fewer rows takes fewer folds
+                self._check_enough(units.count)
             splits = list(self._drawn(units, training.codes, rng))
         weights = training.weights
         splits = [s for s in splits if len(s.test) and (weights is None or weights[s.test].any())]
@@ -148,6 +150,13 @@ class Resampling:
             )
         return splits
 
+    def _check_enough(self, count: int) -> None:
+        if not isinstance(self.folds, str) and self.folds > count:
+            raise DiscrimError(
+                f"folds={self.folds} is more than the {count:,} "
+                f"{'distinct rows' if self.groups is None else 'groups'}. Use fewer, or 'loo'."
+            )
+
     def _drawn(self, units: _Units, codes: Ints, rng: RRandom) -> Iterator[Split]:
         if self.folds == "loo":
             yield from units.folded(np.arange(units.count), np.arange(units.count))
@@ -156,11 +165,6 @@ class Resampling:
         if self.folds == "bootstrap":
             yield from self._bootstrap(units, strata, rng)
             return
-        if self.folds != "fix" and self.folds > units.count:
-            raise DiscrimError(
-                f"folds={self.folds} is more than the {units.count:,} "
-                f"{'distinct rows' if self.groups is None else 'groups'}. Use fewer, or 'loo'."
-            )
         for _ in range(int(self.repeats or 1)):
             order = rng.sample(units.count)
             shuffled = None if strata is None else strata[order]

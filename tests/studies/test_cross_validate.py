@@ -66,20 +66,29 @@ def test_leave_one_out_is_mass_s_under_fixed_priors(clinic):
 def test_binomial_counts_are_scored_by_trial(clinic):
     counts = pd.crosstab(clinic["age"], clinic["ill"]).reset_index()
     held = cross_validate(discriminate("cbind(Yes, no) ~ age", counts, "logit"), "loo")
-    by_row = cross_validate(discriminate("ill ~ age", clinic.dropna(), "logit"), "loo")
-    assert held.confusion.table.to_numpy().sum() == 176 > len(by_row.predicted)
+    assert held.confusion.table.to_numpy().sum() == 176
     rows = clinic.dropna(subset="age")
     grouped = cross_validate(discriminate("ill ~ age", rows, "logit"), "loo", groups="age")
     assert_allclose(held.confusion.table, grouped.confusion.table)
     assert_allclose(held.fold_errors.sort_values(), grouped.fold_errors.sort_values())
 
 
-def test_repeats_follow_one_another_and_do_not_shrink_the_error(clinic):
+def test_repeats_follow_one_another(clinic):
     fit = discriminate(FORMULA, clinic)
     once, thrice = cross_validate(fit, 5, seed=1), cross_validate(fit, 5, repeats=3, seed=1)
     assert list(thrice.predicted.index) == 3 * list(once.predicted.index)
     assert_frame_equal(thrice.probabilities[: fit.nobs], once.probabilities)
-    assert_allclose(thrice.standard_error, thrice.fold_errors.std() / np.sqrt(5))
+
+
+@pytest.mark.parametrize(
+    ("folds", "repeats", "tested"), [(10, 20, 300), ("bootstrap", 200, 300), ("fix", 1, 100)]
+)
+def test_the_standard_error_of_a_steady_rule_is_binomial(folds, repeats, tested):
+    data = noise(3, 300, 1)
+    data["x0"] += 10 * ((data["y"] == "a") ^ (data.index < 60))  # always wrong in these 60 rows
+    fit = discriminate("y ~ x0", data, prior="equal")
+    held = cross_validate(fit, folds, repeats=repeats, stratify=False, seed=1)
+    assert_allclose(held.standard_error, np.sqrt(0.2 * 0.8 / tested), rtol=0.15)
 
 
 @pytest.mark.parametrize(
@@ -144,6 +153,12 @@ def test_copies_and_groups_do_not_leak_into_a_nested_search():
         tuned = tune("y ~ .", grid={"gamma": [1e3, 0.05]}, folds=4, seed=1, **rows)
         assert tuned.best_parameters == {"gamma": 0.05}
         assert 0.1 < cross_validate(tuned.best_fit, 4, seed=1).error_rate < 0.35
+
+
+def test_a_search_with_a_fold_for_each_group_can_be_repeated(clinic):
+    tuned = tune(FORMULA, clinic, "lda", {"prior": [None, "equal"]}, folds=3, groups="visits")
+    held = cross_validate(tuned.best_fit, 3, seed=1)
+    assert (held.split.groupby(clinic["visits"]).nunique() == 1).all()
 
 
 def test_warnings_are_given_once_and_failures_name_their_split():
