@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -68,12 +69,12 @@ class Mass:
             posterior = fit.leave_one_out().posterior
         except DiscrimError:
             return Proof()
-        weights, sound = fit._training.weights, _leaves_full_rank(fit, df)
+        weights, sound = fit._training.weights, _leaves_full_rank(fit, df) & _within_range(fit)
         r, notes = f"{self._call(CV=True)}$posterior", []
         if not sound.all():
             notes.append(
-                "Rows that are alone in their class, or in spanning some direction, are left out "
-                "of the leave-one-out comparison: MASS divides by zero there."
+                "The leave-one-out comparison skips rows that are alone in their class or in some "
+                "direction, or far from every class: MASS divides by zero there."
             )
         shown = sound if weights is None else sound & (weights > 0)
         if not shown.any():
@@ -118,7 +119,7 @@ def beyond_mass(fit: ClassicalFit, setup: Setup, deviance: Sequence[str]) -> Pro
     ):
         return None
     elif options.robust:
-        return Proof(checks=[Check("posterior", "NULL", _no_counterpart)])
+        return not_compared("MASS cannot fit estimator='t' with these weights.")
     else:
         first = [f"inflation <- 1; {unbiased}"]
         note = "MASS has no weights, and these cannot be had by repeating rows: R uses algebra."
@@ -127,8 +128,13 @@ def beyond_mass(fit: ClassicalFit, setup: Setup, deviance: Sequence[str]) -> Pro
     )
 
 
-def _no_counterpart() -> NoReturn:
-    raise DiscrimError("MASS cannot fit estimator='t' with these weights.")
+def not_compared(reason: str) -> Proof:
+    """For a fit that R has no sound answer for."""
+
+    def refuse() -> NoReturn:
+        raise DiscrimError(reason)
+
+    return Proof(checks=[Check("posterior", "NULL", refuse)], notes=[reason])
 
 
 def _may_lack_levels(fit: ClassicalFit) -> bool:
@@ -154,3 +160,10 @@ def _leaves_full_rank(fit: ClassicalFit, df: Floats) -> Mask:
     own = fit._by_blocks(distances_of, fit._training.predictors())[np.arange(len(codes)), codes]
     sizes = fit._scatter.counts[codes]
     return sizes * own < (1 - 1e-5) * (sizes - 1) * df[codes]
+
+
+def _within_range(fit: ClassicalFit) -> Mask:
+    """The rows whose largest density, once they are left out, does not underflow in MASS."""
+    rows = fit._training.source
+    best = fit._left_out_densities()(replace(rows, x=fit._model_columns(rows.x))).max(axis=0)
+    return best > best.max() - 650

@@ -8,7 +8,7 @@ import numpy as np
 
 from discrim.compat import normal
 from discrim.compat.checks import Check, Proof
-from discrim.compat.classical import Mass, beyond_mass
+from discrim.compat.classical import Mass, beyond_mass, not_compared
 from discrim.compat.setup import Setup
 from discrim.methods.lda import LdaFit
 from discrim.solvers.lda import TOLERANCE
@@ -17,6 +17,9 @@ from discrim.solvers.lda import TOLERANCE
 def proof(fit: LdaFit, setup: Setup) -> Proof:
     """The axes, the scores, each rule's posteriors, leave-one-out and Fisher's functions."""
     options = fit._options
+    collinear = fit._axes.sphering.collinear.any()
+    if collinear and options.estimator == "t":
+        return not_compared("MASS's t estimator breaks down on collinear columns.")
     deviance = [
         "s <- svd(r / sqrt((if (unbiased) pooled_df else sum(n)) / inflation), nu = 0)",
         f"rowSums((e %*% t(t(s$v) / s$d)[, s$d > {options.tol!r}, drop = FALSE])^2)",
@@ -37,7 +40,7 @@ def proof(fit: LdaFit, setup: Setup) -> Proof:
     g = len(fit.classes)
     df = fit._scatter.n - g * options.unbiased
     proof = mass.proof() + Proof(checks=checks) + mass.leave_one_out(np.full(g, df))
-    if options.robust or fit._axes.sphering.collinear.any():
+    if options.robust or collinear:
         return proof
     return proof + _fisher_functions(fit)
 

@@ -25,7 +25,7 @@ def wide(p=60):
 
 
 def awkward_clinic():
-    """The clinic with columns that are constant, collinear, tiny, offset or nearly empty."""
+    """The clinic with constant, collinear, tiny, offset, mistyped and nearly empty columns."""
     frame = dataset("clinic")
     row = np.arange(len(frame))
     return frame.assign(
@@ -34,6 +34,7 @@ def awkward_clinic():
         nearly=frame["age"] + 0.01 * np.sin(row),
         tiny=frame["dose.mg"] * 1e-6,
         far=frame["blood sugar"] + 1e9,
+        slip=np.where(row == 10, 5500, frame["age"]),
         rare=np.where(row == 10, "once", np.where(row % 2, "odd", "even")),
         some=frame["visits"] - 1,
         share=frame["visits"] / 2 + 0.1,

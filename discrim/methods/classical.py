@@ -206,7 +206,8 @@ class ClassicalFit(NormalFit):
         def compute(rows: Predictors) -> Floats:
             posterior = self._probabilities(rows, checked)
             codes = densities.decisions(posterior.T, self._costs)
-            distances = self._by_blocks(lambda x: _infinite_on_overflow(distances_of, x), rows)
+            distances = self._by_blocks(distances_of, rows)
+            distances[np.isnan(distances)] = np.inf
             typicality = chdtrc(df, distances[np.arange(len(codes)), codes])
             return np.column_stack([codes, posterior, distances, typicality])
 
@@ -267,8 +268,3 @@ class ClassicalFit(NormalFit):
                 Section("casewise", title, self.casewise(), formats=".4f", most_rows=20)
             )
         return sections
-
-
-def _infinite_on_overflow(distances_of: Callable[[Floats], Floats], x: Floats) -> Floats:
-    with np.errstate(over="ignore", invalid="ignore"):
-        return np.nan_to_num(distances_of(x), nan=np.inf, posinf=np.inf)

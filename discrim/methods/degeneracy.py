@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import compress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from discrim.arrays import Floats, Mask
 from discrim.errors import DiscrimError, listed, warn
+
+if TYPE_CHECKING:
+    from discrim.solvers.scatter import Scatter
 
 _ROWS_GLANCED_AT = 64
 
@@ -40,8 +44,19 @@ def warn_of_collinear(names: Sequence[str], involved: Mask) -> None:
     """Say which columns are linear functions of each other, if any."""
     if involved.any():
         warn(
-            f"{columns_are(names, involved)} collinear. Predictions stand, but the coefficients "
-            "of these columns are not unique. Remove the redundant ones from the formula."
+            f"{columns_are(names, involved)} collinear within the classes, so the fit ignores a "
+            "combination of them and their coefficients are not unique. Remove the redundant ones "
+            "from the formula."
+        )
+
+
+def refuse_extreme_units(names: Sequence[str], scatter: Scatter) -> None:
+    """Refuse columns whose squares are beyond the range of a float."""
+    sizes = np.abs(scatter.means).max(axis=0)
+    extreme = (sizes > 1e150) | ((sizes > 0) & (sizes < 1e-145) & (scatter.squares < 1e-290))
+    if extreme.any():
+        raise DiscrimError(
+            f"{columns_are(names, extreme)} too large or too small to square. Change the units."
         )
 
 

@@ -17,7 +17,7 @@ from discrim.errors import DiscrimError
 from discrim.formula.blueprint import Predictors
 from discrim.methods.analysis import Analysis, Traits
 from discrim.methods.base import LINEAR_CODING, Fit, HeldOut
-from discrim.methods.degeneracy import warn_of_constant
+from discrim.methods.degeneracy import refuse_extreme_units, warn_of_constant
 from discrim.methods.priors import read_costs, read_prior
 from discrim.methods.training import Training
 from discrim.random import RRandom
@@ -78,6 +78,7 @@ class NormalFit(Fit):
                 f"{n:g} cases in {len(classes)} classes leave nothing to estimate a covariance "
                 "from. Add rows; or, if there are weights, give them as counts of cases."
             )
+        refuse_extreme_units(self._training.blueprint.columns, self._scatter)
         self._prior = read_prior(self._options.prior, classes, counts / n)
         self._costs = read_costs(self._options.costs, classes)
 
@@ -149,7 +150,11 @@ class NormalFit(Fit):
         """A row a case, from a function that gives a column a case."""
         x = rows.x
         width = max(x.shape[1], len(self._prior))
-        return densities.in_blocks(lambda at: compute(self._model_columns(x[at])), len(x), width).T
+        with np.errstate(over="ignore", invalid="ignore"):  # a far outlier's distance may overflow
+            by_case = densities.in_blocks(
+                lambda at: compute(self._model_columns(x[at])), len(x), width
+            )
+        return by_case.T
 
     # ---- Results ------------------------------------------------------------------------------
 

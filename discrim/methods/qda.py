@@ -18,7 +18,7 @@ from discrim.random import RRandom
 from discrim.report.summary import Section
 from discrim.solvers.blocks import Rows
 from discrim.solvers.densities import Ellipsoids
-from discrim.solvers.lda import sphere
+from discrim.solvers.lda import sphere_any_way
 from discrim.solvers.leave_one_out import quadratic_log_densities
 from discrim.solvers.scatter import Scatter
 
@@ -77,7 +77,8 @@ class QdaFit(ClassicalFit):
         for level, group in zip(self._training.classes.levels, groups, strict=True):
             at_fault, fault = group.squares == 0, "constant"
             if not at_fault.any():
-                sphering = sphere(group, group.n - self._options.unbiased, self._options.tol)
+                divisor = group.n - self._options.unbiased
+                sphering = sphere_any_way(group, divisor, self._options.tol)
                 at_fault, fault = sphering.collinear, "collinear"
                 matrices.append(sphering.matrix)
             if at_fault.any():

@@ -103,7 +103,7 @@ def without_overflow(log_densities: Callable[[Floats], Floats], x: Floats) -> Fl
             finite = np.isfinite(values)
             if finite.all():
                 break
-            x = np.where(finite.all(axis=0)[:, None], x, x * 1e-20)
+            x = np.where(finite.all(axis=0, keepdims=True).T, x, x * 1e-20)
             values = log_densities(x)
     return values
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from discrim.arrays import Floats, Mask
 from discrim.solvers.scatter import Scatter
@@ -50,6 +51,17 @@ def sphere(scatter: Scatter, divisor: float, tol: float = TOLERANCE) -> Sphering
         lost = 1 - np.einsum("ij,ij->i", kept, kept)
         collinear = lost > 1e-6 * lost.max()
     return Sphering(kept / lengths[:rank] / spreads[:, None], collinear)
+
+
+def sphere_any_way(scatter: Scatter, divisor: float, tol: float) -> Sphering:
+    """As `sphere`, up to a rotation: where the rank is plainly full, inverting the root will do."""
+    p = scatter.means.shape[1]
+    if len(scatter.root) == p > 0:
+        *_, inverse, singular = lapack.dgesv(scatter.root, np.eye(p))
+        # The standardized inverse's norm bounds the reciprocal of the least singular value.
+        if not singular and lapack.dlange("F", inverse.T * np.sqrt(scatter.squares)) * tol < 0.5:
+            return Sphering(inverse * np.sqrt(divisor), np.zeros(p, dtype=bool))
+    return sphere(scatter, divisor, tol)
 
 
 def discriminant_axes(

@@ -58,7 +58,8 @@ def mcd_inliers(rows: Rows, plain: Scatter, tol: float, seed: int) -> Mask:
     )
     medians = np.array([np.median(rows.x[group], axis=0) for group in members])
     residuals = rows.x - medians[rows.y]
-    if not np.median(np.abs(residuals[cases]), axis=0).all():
+    too_few = plain.n < 2 * rows.x.shape[1] + len(members)
+    if too_few or not np.median(np.abs(residuals[cases]), axis=0).all():
         raise DiscrimError(_ON_A_PLANE)
     residuals = residuals @ sphere(plain, plain.n, tol).matrix
     # FastMCD compares with absolute thresholds, and outliers have inflated the plain spread.

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,7 @@ class Scatter:
     means: Floats
     root: Floats
 
-    @property
+    @cached_property
     def n(self) -> float:
         """The number of cases."""
         return float(self.counts.sum())
@@ -52,7 +52,7 @@ class Scatter:
         """The mean of all cases."""
         return self.centre(self.counts / self.n)
 
-    @property
+    @cached_property
     def squares(self) -> Floats:
         """Each column's within-group sum of squares."""
         return np.einsum("ij,ij->j", self.root, self.root)
@@ -160,14 +160,14 @@ def _summarise(n_groups: int, by_qr: bool, rows: Rows) -> _Part:
     # Measuring from one of the group's own rows leaves exact zeros where a column is constant.
     some_row = np.zeros(n_groups, dtype=np.intp)
     some_row[codes] = np.arange(n)
-    origins = rows.x[some_row] * (counts > 0)[:, None]
-    shifted = origins.T @ members
-    np.subtract(rows.x.T, shifted, out=shifted)
+    present = (counts > 0)[:, None]
+    origins = rows.x[some_row] * present
+    shifted = _less_own(rows.x.T, origins, members)
     sums = members @ (shifted if weights is None else shifted * weights).T
-    steps = sums / np.where(counts > 0, counts, 1)[:, None]
+    steps = sums / np.where(present, counts[:, None], 1)
     squared = not by_qr and _is_tall(n, p, n_groups)
     if weights is not None or not squared:
-        shifted -= steps.T @ members
+        shifted = _less_own(shifted, steps, members)
         if weights is not None:
             shifted *= np.sqrt(weights)
     if not squared:
@@ -182,7 +182,7 @@ def _summarise(n_groups: int, by_qr: bool, rows: Rows) -> _Part:
 def _summarise_each(n_groups: int, by_qr: bool, rows: Rows) -> _Parts:
     order = np.argsort(rows.y.astype(np.int16), kind="stable")  # a radix sort
     weights = None if rows.weights is None else rows.weights[order]
-    ordered = Rows(rows.x.T.take(order, axis=1).T, np.zeros(len(order), np.intp), weights)
+    ordered = Rows(rows.x[order], np.zeros(len(order), np.intp), weights)
     ends = np.bincount(rows.y, minlength=n_groups).cumsum().tolist()
     spans = zip([0, *ends], ends, strict=False)
     return _Parts([_summarise(1, by_qr, ordered[start:end]) for start, end in spans])
@@ -200,6 +200,14 @@ def _membership(codes: Ints, n_groups: int) -> Any:
 
     n = len(codes)
     return csc_array((np.ones(n), codes, np.arange(n + 1)), shape=(n_groups, n))
+
+
+def _less_own(cases: Floats, points: Floats, members: Any) -> Floats:
+    """Each case (a column) less its own group's point."""
+    if len(points) == 1:
+        return cases - points.T
+    own = points.T @ members
+    return np.subtract(cases, own, out=own)
 
 
 def _is_tall(n: float, p: int, n_groups: int) -> bool:
@@ -226,7 +234,7 @@ def _finished(part: _Part) -> Scatter | None:
     lengths = np.sqrt(squares)
     divisors = np.where(lengths > 0, lengths, 1)
     correlations = part.spread / divisors / divisors[:, None]
-    np.fill_diagonal(correlations, 1)
+    correlations.flat[:: len(lengths) + 1] = 1  # also where a column is constant
     triangle, failed = lapack.dpotrf(correlations)
     norm = lapack.dlange("1", correlations)
     if failed or lapack.dpocon(triangle, norm)[0] < _LEAST_RECIPROCAL_CONDITION:

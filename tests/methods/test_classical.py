@@ -42,11 +42,13 @@ def test_leave_one_out_equals_refitting(method, estimator):
 
 
 @pytest.mark.parametrize("estimator", ["moment", "mle"])
-@pytest.mark.parametrize("odd_one", ["level", "first level", "class", "collinear"])
+@pytest.mark.parametrize("odd_one", ["level", "first level", "class", "collinear", "outlier"])
 def test_leave_one_out_equals_refitting_when_a_row_is_one_of_a_kind(odd_one, estimator):
     data = normal_classes([14, 9, 6], 2).assign(f=["b", "c"] * 14 + ["b"])
     if odd_one == "collinear":
         data["x2"] = data["x0"] - data["x1"]
+    elif odd_one == "outlier":
+        data.loc[3, "x0"] = 300
     else:
         data.loc[3, "y" if odd_one == "class" else "f"] = "a" if odd_one == "first level" else "z"
     with collected_warnings():
@@ -111,6 +113,13 @@ def test_trimming_normal_tails_leaves_the_covariance_unbiased():
     inliers = (x**2).sum(axis=1) <= chi2.ppf(0.975, 2)
     trimmed = trimmed_scatter(rows, pooled_scatter(rows, 1), inliers, 1e-4)
     assert_allclose(trimmed.within / len(x), np.eye(2), atol=0.01)
+
+
+def test_a_collinear_column_does_not_move_the_t_estimate():
+    clinic = awkward_clinic()
+    with pytest.warns(DiscrimWarning, match="collinear"):
+        fit = discriminate(f"{MEASURES} + both", clinic, estimator="t")
+    assert_allclose(fit.predict_proba(), fit.update(MEASURES).predict_proba())
 
 
 def test_mcd_refuses_a_plane():

@@ -131,6 +131,13 @@ def test_units_and_origins_change_no_prediction(clinic, method):
 
 
 @every_method
+@pytest.mark.parametrize("unit", [1e-170, 1e160])
+def test_units_beyond_the_range_of_squares_are_refused(clinic, method, unit):
+    with pytest.raises(DiscrimError, match="to square"):
+        discriminate("stage ~ age + odd", clinic.assign(odd=clinic["dose.mg"] * unit), method)
+
+
+@every_method
 def test_ties_go_to_the_first_level(method):
     data = {"x": np.array([-1, 0, 1, 2, 3, 4]) * 0.1 + 0.7, "y": list("aaabbb")}
     for levels in "ab", "ba":

@@ -30,6 +30,7 @@ CASES = [
     Case("offset", awkward_clinic, "ill ~ age + far"),
     Case("level-of-one-row", awkward_clinic, "ill ~ age + rare"),
     Case("class-of-one-row", awkward_clinic, "lone ~ age + dose.mg"),
+    Case("gross-outlier", awkward_clinic, "ill ~ slip + dose.mg"),
     Case("wide", wide, "y ~ ."),
     Case("few-rows", lambda: wide(12), "y ~ ."),
     Case("fgl", "MASS::fgl", "type ~ ."),

@@ -18,6 +18,7 @@ CASES = [
     _case("fractional-weights", awkward_clinic, MEASURES, weights="share", estimator="mle"),
     _case("constant-and-offset", awkward_clinic, "ill ~ same + tiny + far"),
     _case("nearly-collinear", awkward_clinic, "ill ~ age + nearly + dose.mg"),
+    _case("gross-outlier", awkward_clinic, "ill ~ slip + dose.mg"),
     _case("smallest-class", "iris", "Species ~ .", subset=[*range(5, 10), *range(50, 150)]),
     _case("pima-t", "MASS::Pima.tr", "type ~ .", estimator="t"),
     _case("default", "ISLR::Default", "default ~ ."),
