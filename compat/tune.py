@@ -133,8 +133,8 @@ def _splits(tuning: Tuning, setup: Setup) -> Proof:
     no_model = (Code("function(x, y) 0"), Code(f"matrix(1:{count})"), Code(f"numeric({count})"))
     predict = Code("function(model, newdata) numeric(length(newdata))")
     call = rcode.call("tune", *no_model, predict_func=predict, tunecontrol=control)
-    tests = "tests <- lapply(trains, function(i) setdiff(complete, i))"
-    return _drawn_by(call, tuning, setup) + Proof(lines=[tests])
+    others = "tests <- lapply(trains, function(i) setdiff(complete, i))"
+    return _drawn_by(call, tuning, setup) + Proof(lines=[others])
 
 
 def _by_loop(tuning: Tuning, setup: Setup) -> Proof:
