@@ -49,6 +49,6 @@ CASES = [
     case("svm Vehicle", "mlbench::Vehicle", "Class ~ .", SVM, folds=5),
     case("lda groups", "MASS::Pima.tr", SPLINE, method="lda", grid=EQUAL, groups="npreg"),
     case("qda log loss", "MASS::Pima.tr2", "type ~ .", method="qda", grid=EQUAL, metric="log_loss"),
-    case("logit weights", "MASS::birthwt", BIRTH, method="logit", grid=LINKS, weights="ftv"),
+    case("logit weights", "MASS::birthwt", BIRTH, method="logit", grid=LINKS, weights="age"),
     case("rda", "MASS::fgl", "type ~ .", method="rda", grid={"lambda_": [0.3, 1]}),
 ]
