@@ -252,8 +252,8 @@ class ClassicalFit(NormalFit):
         centres = _ROBUST_CENTRES.get(self._options.estimator)
         title = f"Robust group centres ({centres})" if centres else "Group means"
         sections = self._opening_sections(full, title) + self._rule_sections(full)
-        if full and not centres:  # the canonical analysis has the same table
-            sections = [section for section in sections if section.key != "means"]
+        if not centres:  # the full canonical analysis has the same table
+            sections = [section for section in sections if section.key != "group_means"]
         sections.append(self._resubstitution_section())
         title = "Leave-one-out classification"
         try:

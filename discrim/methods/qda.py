@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from discrim.arrays import Floats
-from discrim.errors import DiscrimError, listed
+from discrim.errors import DiscrimError, listed, warn
 from discrim.methods.classical import ClassicalFit, ClassicalOptions
 from discrim.methods.degeneracy import columns_are
 from discrim.random import RRandom
 from discrim.report.summary import Section
 from discrim.solvers.blocks import Rows
 from discrim.solvers.densities import Ellipsoids
-from discrim.solvers.lda import sphere_any_way
+from discrim.solvers.lda import Sphering, sphere_any_way
 from discrim.solvers.leave_one_out import quadratic_log_densities
 from discrim.solvers.scatter import Scatter
 
@@ -53,6 +53,8 @@ class QdaFit(ClassicalFit):
         self._gather(by_group=True)
         self._leave_out_flat()
         assert self._groups is not None
+        if self._in_resampling:
+            self._leave_out_rare_levels(self._groups)
         self._check_sizes()
         groups = [self._model_scatter(group) for group in self._groups]
         matrices = self._spherings(groups)
@@ -72,20 +74,46 @@ class QdaFit(ClassicalFit):
                 f"drop predictors, {_WAY_OUT}."
             )
 
+    def _leave_out_rare_levels(self, groups: list[Scatter]) -> None:
+        """A sample may hold no row of some level in some class, though the whole data does."""
+        blueprint = self._training.blueprint
+        of_factor = np.zeros(len(blueprint.columns), dtype=bool)
+        for term in blueprint.terms:
+            of_factor[term.columns] = any(blueprint.variables[v].levels for v in term.variables)
+        if not of_factor.any():
+            return
+        kept = np.ones_like(of_factor) if self._kept is None else self._kept.copy()
+        before = kept.copy()
+        for group in (group for group in groups if group.n > 1):
+            while kept.any():
+                at_fault = np.flatnonzero(kept)[self._sphering(group.columns(kept)).collinear]
+                if not of_factor[at_fault].any():
+                    break
+                kept[at_fault[of_factor[at_fault]][-1]] = False
+        if (lost := before & ~kept).any():
+            self._kept = kept
+            warn(
+                f"{columns_are(blueprint.columns, lost)} constant or collinear within a class of "
+                "a training sample, and left out of that fit."
+            )
+
+    def _sphering(self, group: Scatter) -> Sphering:
+        constant = group.squares == 0
+        if constant.any():
+            return Sphering(np.empty((len(constant), 0)), constant)
+        return sphere_any_way(group, group.n - self._options.unbiased, self._options.tol)
+
     def _spherings(self, groups: list[Scatter]) -> list[Floats]:
         matrices = []
         for level, group in zip(self._training.classes.levels, groups, strict=True):
-            at_fault, fault = group.squares == 0, "constant"
-            if not at_fault.any():
-                divisor = group.n - self._options.unbiased
-                sphering = sphere_any_way(group, divisor, self._options.tol)
-                at_fault, fault = sphering.collinear, "collinear"
-                matrices.append(sphering.matrix)
+            matrix, at_fault = self._sphering(group)
             if at_fault.any():
+                fault = "collinear" if group.squares.all() else "constant"
                 raise DiscrimError(
                     f"{columns_are(self._variables, at_fault)} {fault} within class {level!r}, so "
                     f"its covariance is singular. Drop a predictor, {_WAY_OUT}."
                 )
+            matrices.append(matrix)
         return matrices
 
     def _robust_groups(self, groups: list[Scatter], rng: RRandom) -> list[Scatter]:
