@@ -87,7 +87,8 @@ class _Script:
         weights = self._weights and Code(f"{self._weights}[{rows}]")
         return [
             rcode.seeding(self._fit.seed),
-            f"fold <- ave(1:{n}, {strata}, FUN = function(i) sample(rep_len(1:{count}, length(i))))",
+            f"deal <- function(rows) sample(rep_len(1:{count}, length(rows)))",
+            f"fold <- ave(1:{n}, {strata}, FUN = deal)",
             f"seeds <- as.integer(runif({count}, -(2^31 - 1), 2^31))",
             f"cv_error <- rowSums(rbind(sapply(1:{count}, function(v) {{",
             f"  {rows} <- order(fold == v)",
@@ -102,7 +103,7 @@ class _Script:
         if self._copy or not as_given:
             predictors = " + ".join(filter(None, [*self._names(), self._copy]))
         formula = Code(f"{spelt(self._classes.name)} ~ {predictors}")
-        loss = self._fit._distribution
+        loss = self._fit.distribution
         return rcode.call(
             "gbm", formula, data=Code(data), distribution=loss, weights=weights, **options
         )
@@ -124,8 +125,11 @@ def _comparable(fit: GtbFit) -> tuple[int, list[str]]:
         adjacent |= (forest.splits["column"] == column) & np.isin(forest.splits["cut"], upper)
     unsplit = (forest.sizes == 0) & (forest.sizes.shape[1] > 1)
     for met, what in (
-        (adjacent.any(axis=(1, 2)), "cuts between adjacent doubles, which gbm fails to part"),
-        (unsplit.any(axis=1), "has a tree with no split, whose value gbm before 2.3 gets wrong"),
+        (adjacent.sum(axis=(1, 2)) > 0, "cuts between adjacent doubles, which gbm fails to part"),
+        (
+            unsplit.sum(axis=1) > 0,
+            "has a tree with no split, whose value gbm before 2.3 gets wrong",
+        ),
     ):
         if met[:n_trees].any():
             n_trees = int(met.argmax())
@@ -162,6 +166,9 @@ def _predictions(fit: GtbFit, n_trees: int) -> Proof:
         ),
     ]
     if fit._forest.sizes[:n_trees].any():
+        tree = 'as.matrix(pretty.gbm.tree(fit, 1)[c("ErrorReduction", "Prediction")])'
+        columns = ["improvement", "prediction"]
+        checks.append(Check("first tree", tree, lambda: fit.tree()[columns], TOLERANCE))
         checks.append(Check("relative influence", f"100 * {influence}", influences, TOLERANCE))
     return Proof(checks=checks)
 
@@ -193,6 +200,11 @@ def _errors(fit: GtbFit, script: _Script, n_trees: int) -> Proof:
     if multinomial and weights is not None and not weights.all():
         return Proof(notes=["A weight of 0 makes gbm's multinomial errors NaN; none is compared."])
     checks = [_curve_check(name, *curves[name], n_trees, multinomial) for name in curves]
+    chooser = next((c for c in checks if c.quantity in ("validation error", "cv error")), None)
+    if chooser and fit.best_iteration <= n_trees - multinomial:
+        checks.append(
+            Check("best iteration", f"which.min({chooser.r})", lambda: fit.best_iteration)
+        )
     return Proof(lines=lines, checks=checks, notes=notes)
 
 

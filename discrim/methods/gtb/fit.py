@@ -15,6 +15,7 @@ from discrim.formula.blueprint import Coding, Predictors
 from discrim.methods.analysis import Analysis, Traits
 from discrim.methods.base import Fit, HeldOut
 from discrim.methods.degeneracy import constant_columns, warn_of_constant
+from discrim.methods.gtb import output
 from discrim.methods.gtb.options import (
     GtbOptions,
     GtbPredictOptions,
@@ -121,6 +122,11 @@ class GtbFit(Fit):
         """Tree counts, which cost one run between them, by depths."""
         return {"n_trees": [25, 50, 100, 200, 400], "interaction_depth": [1, 2, 4]}
 
+    @property
+    def distribution(self) -> str:
+        """gbm's name for the loss: "bernoulli" for two classes, or else "multinomial"."""
+        return "bernoulli" if len(self._training.classes) == 2 else "multinomial"
+
     # ---- Iterations ---------------------------------------------------------------------------
 
     @property
@@ -148,7 +154,7 @@ class GtbFit(Fit):
 
     @property
     def valid_error(self) -> pd.Series | None:
-        """As `train_error`, for the rows that `train_fraction` holds out; None if there are none."""
+        """As `train_error`, for rows held out by `train_fraction`; None if there are none."""
         return _curve(self._valid_error, "valid_error")
 
     @property
@@ -286,56 +292,10 @@ class GtbFit(Fit):
     # ---- Output -------------------------------------------------------------------------------
 
     def _printed(self) -> str:
-        n_columns = self._training.x.shape[1]
-        used = np.count_nonzero(self._forest.first(self.best_iteration).influence(n_columns))
-        curves = {"cross-validation": self._cv_error, "test-set": self._valid_error}
-        return "\n".join(
-            [
-                f"A gradient boosted model with {self._distribution} loss function.",
-                f"{self.n_trees} iterations were performed.",
-                *(
-                    f"The best {kind} iteration was {curve.argmin() + 1}."
-                    for kind, curve in curves.items()
-                    if curve is not None
-                ),
-                f"There were {n_columns} predictors of which {used} had non-zero influence.",
-            ]
-        )
-
-    @property
-    def _distribution(self) -> str:
-        return "bernoulli" if len(self._training.classes) == 2 else "multinomial"
+        return output.printed(self)
 
     def _sections(self, full: bool) -> list[Section]:
-        options, classes = self._options, self._training.classes
-        model = f"{self._distribution.capitalize()} loss"
-        model += f", for the probability of {classes.levels[1]!r}" * (len(classes) == 2)
-        settings = {name: value for name, value in vars(options).items() if name[:5] != "class"}
-        influence = self.relative_influence.to_frame()
-        return [
-            Section("settings", "Settings", pd.DataFrame(settings, index=[""]), f"{model}."),
-            self._errors_section(full),
-            Section(
-                "relative_influence",
-                "Relative influence (%), over all trees",
-                influence,
-                formats=".2f",
-                most_rows=None if full else 20,
-            ),
-        ]
-
-    def _errors_section(self, full: bool) -> Section:
-        curves = [self.train_error, self.valid_error, self.cv_error]
-        errors = pd.concat([*curves, self.oobag_improve] if full else curves, axis=1)
-        if not full:
-            marks = np.linspace(1, self.n_trees, 5).round().astype(int)
-            errors = errors.loc[sorted({*marks, self.best_iteration})]
-        note = "Predictions use every iteration. Pass cv_folds= to choose where to stop."
-        if self._valid_error is not None or self._cv_error is not None:
-            chooser = "cv_error" if self._valid_error is None else "valid_error"
-            note = f"Predictions use {self.best_iteration} iterations, where {chooser} is least."
-        loss = "Mean deviance" if len(self._training.classes) == 2 else "Mean log loss"
-        return Section("errors", f"{loss} by iteration", errors, note)
+        return output.sections(self, full)
 
 
 def _curve(values: Floats | None, name: str) -> pd.Series | None:

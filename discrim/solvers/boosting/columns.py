@@ -12,7 +12,7 @@ from discrim.solvers.boosting.kernels import by_column, kernel
 
 # Histograms are filled this many columns at a time, which keeps them in the fastest cache.
 GROUP = 4
-_MOST_BINS = 255
+_MOST_BINS = 240
 _CELLS_A_TASK = 1 << 17
 
 
@@ -32,7 +32,7 @@ def sort_columns(x: Floats, levels: Ints, n_train: int, n_bag: int) -> Columns:
     """Prepare `x`, whose first `n_train` rows train."""
     numeric = np.flatnonzero(levels == 0)
     # With this many bins, narrower in the tails, the screen is about as sharp at every cut.
-    n_bins = min(int(np.sqrt(n_bag)) + 1, _MOST_BINS)
+    n_bins = min(16 * max(1, round(n_bag**0.5 / 10)), _MOST_BINS)
     angles = np.arccos(1 - (2 * np.arange(n_train) + 1) / n_train)
     bin_at = (1 + angles * (n_bins / np.pi)).astype(np.uint8)
     columns = Columns(
@@ -70,19 +70,19 @@ def _rank(
     n = values.shape[1]
     for i in range(len(values)):
         j, value, rows = first + i, values[i], unstable[i]
-        start = 0
+        start, tied = 0, False
         while start < n:
             end = start + 1
             while end < n and value[rows[end]] == value[rows[start]]:
-                end += 1
+                end, tied = end + 1, True
             code = 0 if value[rows[start]] == -np.inf else np.intp(bin_at[(start + end) // 2])
             columns.mixed[j, code] = columns.starts[j, code + 1] > 0
             columns.starts[j, code + 1] += end - start
             for place in range(start, end):
-                run_of[rows[place]] = start
+                columns.order[j, place], run_of[rows[place]] = rows[place], start
                 columns.bins[j // GROUP, rows[place], j % GROUP] = code
             next_place[start] = start
             start = end
-        for row in range(n):
+        for row in range(n if tied else 0):
             columns.order[j, next_place[run_of[row]]] = row
             next_place[run_of[row]] += 1

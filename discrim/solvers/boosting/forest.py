@@ -60,7 +60,8 @@ class Forest(NamedTuple):
 
     def first(self, n_trees: int) -> Forest:
         """The model after so many iterations."""
-        return Forest(self.start, *(array[:n_trees] for array in self[1:]))
+        arrays: tuple[Any, ...] = self[1:]
+        return Forest(self.start, *(array[:n_trees] for array in arrays))
 
     def link(self, x: Floats) -> Floats:
         """The sum of the trees for each row of `x`: a column for each tree of an iteration."""
@@ -92,7 +93,8 @@ class Forest(NamedTuple):
 
     def influence(self, n_columns: int) -> Floats:
         """The gains of each variable's splits, added up."""
-        return np.bincount(self.splits["column"].ravel(), self.splits["gain"].ravel(), n_columns)
+        splits = self.splits.ravel()
+        return np.bincount(splits["column"], splits["gain"], n_columns).astype(np.float64)
 
     def nodes(self, iteration: int, k: int) -> Iterator[Node]:
         """One tree in preorder: each node, then its left, right and missing branches."""

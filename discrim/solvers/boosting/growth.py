@@ -7,6 +7,8 @@ tie. A tree is therefore grown from histogram sums, and grown again exactly if a
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from discrim.arrays import Floats, Ints
@@ -15,12 +17,15 @@ from discrim.solvers.boosting.forest import LEFT, MISSING, RIGHT, UNBAGGED, Fore
 from discrim.solvers.boosting.kernels import inner
 from discrim.solvers.boosting.scans import scan_levels
 from discrim.solvers.boosting.screen import (
+    NO_CUT,
     bound_gains,
     fill_histogram,
     gather,
+    larger,
     lowered,
     rounding_margin,
-    search_column,
+    search_bins,
+    search_exactly,
     subtract_histogram,
 )
 from discrim.solvers.boosting.workspace import COUNT, TOTAL, WEIGHT, Rules, Workspace
@@ -43,7 +48,8 @@ def grow(
     # Ties come in spells, so after one it is cheaper to start exactly.
     exact = work.tied[k] or rules.always_exact or margin == np.inf
     work.tied[k] = False
-    size = number = np.intp(0)
+    size: Any = np.intp(0)  # a plain 0 would have every callee compiled a second time
+    number = size
     while size < depth:
         if margin < np.inf:
             _update_histograms(columns, rules, work, z, bag, number, size)
@@ -100,7 +106,7 @@ def _update_histograms(
     if not len(columns.numeric):
         return
     if not size:
-        fill_histogram(columns.bins, rules.weights, z, bag, work.histograms[0])
+        fill_histogram(rules, columns.bins, z, bag, work.cells, work.histograms[0])
         return
     children, largest = (number, 2 * size + RIGHT - 2, 2 * size + MISSING - 2), number
     for child in children:
@@ -112,7 +118,7 @@ def _update_histograms(
         if child != largest and work.leaves[child].count and heir.count >= 2 * rules.fewest:
             rows = work.members[: gather(work, child, bag)]
             histogram = work.histograms[work.leaves[child].histogram]
-            fill_histogram(columns.bins, rules.weights, z, rows, histogram)
+            fill_histogram(rules, columns.bins, z, rows, work.cells, histogram)
             subtract_histogram(work.histograms[heir.histogram], histogram)
 
 
@@ -128,10 +134,9 @@ def _assess(
 ) -> None:
     """Scan a new leaf's factors, and bound what its numeric columns could gain."""
     leaf = work.leaves[number]
-    leaf.gain = leaf.runner_up = leaf.floor = leaf.ceiling = 0.0
-    leaf.column = -1
-    leaf.searched = leaf.count < 2 * rules.fewest
-    if leaf.searched:
+    leaf.gain = leaf.runner_up = leaf.floor = 0.0
+    leaf.column, leaf.ceiling = -1, NO_CUT
+    if leaf.count < 2 * rules.fewest:
         return
     if len(columns.numeric) < len(columns.x):
         rows = work.members[: gather(work, number, bag)]
@@ -143,13 +148,12 @@ def _assess(
     for j in range(len(columns.numeric)):
         floor, ceiling = 0.0, np.inf
         if margin < np.inf:
-            cells = work.histograms[leaf.histogram, j]
-            floor, ceiling = bound_gains(rules, leaf, cells, columns.mixed[j], work.bin_ceilings)
+            summed, ceilings = work.histograms[leaf.histogram, j], work.bin_ceilings[number, j]
+            floor, ceiling = bound_gains(
+                rules, leaf, summed, columns.mixed[j], work.edges, ceilings
+            )
         work.ceilings[number, j] = ceiling
-        if floor > leaf.floor:
-            leaf.floor = floor
-        if ceiling > leaf.ceiling:
-            leaf.ceiling = ceiling
+        leaf.floor, leaf.ceiling = larger(floor, leaf.floor), larger(ceiling, leaf.ceiling)
 
 
 @inner
@@ -165,20 +169,27 @@ def _best_leaf(
     """The earliest leaf with the greatest gain, and whether rounding could have decided that."""
     floor = 0.0
     for number in range(n_leaves):
-        if work.leaves[number].floor > floor:
-            floor = work.leaves[number].floor
+        floor = larger(work.leaves[number].floor, floor)
     best, gain, runner_up, divisible = 0, 0.0, 0.0, False
     for number in range(n_leaves):
-        leaf = work.leaves[number]
-        if not leaf.searched and leaf.ceiling >= lowered(floor, margin):
-            bar = lowered(leaf.floor, margin)
-            for j in range(len(columns.numeric)):
-                if work.ceilings[number, j] >= bar:
-                    search_column(columns, rules, work, number, j, z, bar, margin, exact)
-            leaf.searched, leaf.floor = True, leaf.gain
+        leaf, ceilings, bar = work.leaves[number], work.ceilings[number], lowered(floor, margin)
+        if leaf.ceiling >= bar:
+            leaf.ceiling = NO_CUT
+            for j in range(len(ceilings)):
+                if ceilings[j] >= bar:
+                    # A scan is not repeated, so it must find all that the leaf may ever need.
+                    own = lowered(leaf.floor, margin)
+                    if exact:
+                        search_exactly(columns, rules, work, number, j, z, own)
+                        ceilings[j] = NO_CUT
+                    else:
+                        ceilings[j] = search_bins(columns, rules, work, number, j, z, bar, own)
+                    leaf.floor, floor = larger(leaf.gain, leaf.floor), larger(leaf.gain, floor)
+                    bar = lowered(floor, margin)
+                leaf.ceiling = larger(ceilings[j], leaf.ceiling)
         divisible |= leaf.count >= 2 * rules.fewest
         if leaf.gain > gain:
-            runner_up = gain if gain > leaf.runner_up else leaf.runner_up
+            runner_up = larger(gain, leaf.runner_up)
             best, gain = number, leaf.gain
         elif leaf.gain > runner_up:
             runner_up = leaf.gain

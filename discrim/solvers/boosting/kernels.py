@@ -31,17 +31,17 @@ def by_column(x: Floats) -> Floats:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def add_four(_: Any, cell: Any, terms: Any) -> Any:
-    """``cell[:4] += terms`` as one vector addition, which numba would make four."""
+def add_four(_: Any, cells: Any, row: Any, terms: Any) -> Any:
+    """``cells[row] += terms`` as one vector addition, which numba would make four."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         vector = ir.VectorType(ir.DoubleType(), 4)
-        array = context.make_array(cell)(context, builder, arguments[0])
-        address = builder.bitcast(array.data, vector.as_pointer())
+        array = context.make_array(cells)(context, builder, arguments[0])
+        address = builder.gep(builder.bitcast(array.data, vector.as_pointer()), [arguments[1]])
         packed = ir.Constant(vector, ir.Undefined)
         for lane in range(4):
-            term = builder.extract_value(arguments[1], lane)
+            term = builder.extract_value(arguments[2], lane)
             packed = builder.insert_element(packed, term, ir.IntType(32)(lane))
         builder.store(builder.fadd(builder.load(address, align=8), packed), address, align=8)
 
-    return types.void(cell, terms), generate
+    return types.void(cells, types.intp, terms), generate

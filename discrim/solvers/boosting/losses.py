@@ -102,7 +102,7 @@ def set_values(
             curvature = weight * (y - z[row]) * (1.0 - y + z[row])
         else:
             curvature = weight * abs(z[row]) * (1.0 - abs(z[row]))
-        add_four(cells[work.leaf_of[row]], (weight * z[row], curvature, 1.0, 0.0))
+        add_four(cells, np.intp(work.leaf_of[row]), (weight * z[row], curvature, 1.0, 0.0))
     for leaf in range(2 * size + 1):
         total, curvature = cells[leaf, TOTAL], cells[leaf, WEIGHT]
         if bernoulli:

@@ -46,7 +46,7 @@ class Boosted(NamedTuple):
 
 
 def boosting_order(y: Ints, n_classes: int) -> Ints:
-    """The rows as gbm takes them: beyond two classes, the first of each class moves to the front."""
+    """The rows as gbm takes them: beyond two classes, each class's first moves to the front."""
     rows = np.arange(len(y))
     if n_classes == 2:
         return rows
@@ -127,13 +127,15 @@ class Run:
 
 
 def _with_mean_one(weights: Floats) -> Floats:
+    weights = np.ldexp(weights, -np.frexp(weights.max())[1])  # exact, and safe from overflow
     # R adds in extended precision, from first to last.
     return weights * len(weights) / float(np.cumsum(weights, dtype=np.longdouble)[-1])
 
 
 def _log_odds(y: Ints, weights: Floats) -> float:
     events = np.cumsum(weights * y)[-1]
-    return math.log(events / (np.cumsum(weights)[-1] - events))
+    others = np.cumsum(weights)[-1] - events
+    return math.log(events / (others if others > 0 else weights[y == 0].sum()))
 
 
 @kernel

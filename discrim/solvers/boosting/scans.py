@@ -18,6 +18,12 @@ NO_ROWS = (0.0, 0.0, 0.0)
 
 
 @inner
+def sums_of(rules: Rules, z: Floats, row: int) -> Sums:
+    weight = rules.weights[row] if rules.weighted else 1.0
+    return weight * z[row], weight, 1.0
+
+
+@inner
 def plus(sums: Sums, more: Sums) -> Sums:
     return sums[TOTAL] + more[TOTAL], sums[WEIGHT] + more[WEIGHT], sums[COUNT] + more[COUNT]
 
@@ -40,8 +46,11 @@ def _gain(left: Sums, right: Sums, missing: Sums) -> float:
 
 
 @inner
-def _offer(leaf: Any, column: int, gain: float, left: Sums, right: Sums, missing: Sums) -> bool:
-    """Keep a split if it is the leaf's best. Ties go to the earlier column, then the earlier cut."""
+def _offer(rules: Rules, leaf: Any, column: int, left: Sums, right: Sums, missing: Sums) -> bool:
+    """Keep a split if it is the leaf's best. Ties go to the earlier column, then cut."""
+    if left[COUNT] < rules.fewest or right[COUNT] < rules.fewest:
+        return False
+    gain = _gain(left, right, missing)
     if gain > leaf.gain or (gain == leaf.gain and column < leaf.column):
         leaf.runner_up, leaf.gain, leaf.column = leaf.gain, gain, column
         for part in range(3):
@@ -55,6 +64,16 @@ def _offer(leaf: Any, column: int, gain: float, left: Sums, right: Sums, missing
 
 
 @inner
+def missing_gain(leaf: Any, missing: Sums) -> float:
+    """What setting the missing rows apart adds to the gain of any cut."""
+    if missing[COUNT] == 0:
+        return 0.0
+    weight = leaf.weight - missing[WEIGHT]
+    apart = (leaf.total - missing[TOTAL]) / weight - missing[TOTAL] / missing[WEIGHT]
+    return weight * missing[WEIGHT] * apart * apart / leaf.weight
+
+
+@inner
 def scan_values(
     rules: Rules,
     leaf: Any,
@@ -64,27 +83,30 @@ def scan_values(
     rows: Ints,
     left: Sums,
     missing: Sums,
-    fewest_left: float,
+    bar: float,
 ) -> None:
-    """Try the cuts between the sorted `rows`, given the sums over the rows that precede them."""
+    """Try the cuts between the sorted `rows`, given the sums over the rows that precede them.
+
+    Cuts that gain less than `bar` are passed over, by a test that needs no division.
+    """
     right = minus(minus((leaf.total, leaf.weight, leaf.count), missing), left)
-    previous = np.nan
-    for row in rows:
-        value, weight = x[row], rules.weights[row]
-        moved = (weight * z[row], weight, 1.0)
-        if value != value:
-            missing = plus(missing, moved)
-        else:
-            if right[COUNT] < rules.fewest:
-                return
-            if left[COUNT] >= fewest_left and value > previous:
-                gain = _gain(left, right, missing)
-                if gain >= leaf.runner_up and _offer(leaf, column, gain, left, right, missing):
-                    # Between adjacent doubles the midpoint can round down, and part nothing.
-                    middle = 0.5 * (previous + value)
-                    leaf.cut = middle if previous < middle <= value else value
-            left, previous = plus(left, moved), value
-        right = minus(right, moved)
+    while len(rows) and np.isnan(x[rows[0]]):
+        moved = sums_of(rules, z, rows[0])
+        missing, right, rows = plus(missing, moved), minus(right, moved), rows[1:]
+    needed = (bar - missing_gain(leaf, missing)) * (left[WEIGHT] + right[WEIGHT])
+    if not (bar > 0 and needed > 0):
+        needed = 0.0
+    for i in range(len(rows) - 1):
+        moved = sums_of(rules, z, rows[i])
+        left, right = plus(left, moved), minus(right, moved)
+        cross = left[TOTAL] * right[WEIGHT] - right[TOTAL] * left[WEIGHT]
+        if cross * cross < needed * left[WEIGHT] * right[WEIGHT]:
+            continue
+        below, above = x[rows[i]], x[rows[i + 1]]
+        if below < above and _offer(rules, leaf, column, left, right, missing):
+            # Between adjacent doubles the midpoint can round down, and part nothing.
+            middle = 0.5 * (below + above)
+            leaf.cut = middle if below < middle <= above else above
 
 
 @inner
@@ -105,10 +127,9 @@ def scan_levels(
             cells[level, part] = 0.0
     left, right, missing = NO_ROWS, (leaf.total, leaf.weight, leaf.count), NO_ROWS
     for row in rows:
-        weight = rules.weights[row]
-        moved = (weight * z[row], weight, 1.0)
+        moved = sums_of(rules, z, row)
         if x[row] == x[row]:
-            add_four(cells[np.uint32(x[row])], (moved[TOTAL], weight, 1.0, 0.0))
+            add_four(cells, np.intp(x[row]), (moved[TOTAL], moved[WEIGHT], 1.0, 0.0))
         else:
             missing, right = plus(missing, moved), minus(right, moved)
     for level in range(n_levels):
@@ -119,15 +140,13 @@ def scan_levels(
 
     n_left = 0
     for rank in range(n_levels - 1):
-        if work.means[rank] == np.inf:
+        if work.means[rank + 1] == np.inf:
             break
         cell = cells[ranking[rank]]
         moved = (cell[TOTAL], cell[WEIGHT], cell[COUNT])
         left, right = plus(left, moved), minus(right, moved)
-        if left[COUNT] >= rules.fewest and right[COUNT] >= rules.fewest:
-            gain = _gain(left, right, missing)
-            if gain >= leaf.runner_up and _offer(leaf, column, gain, left, right, missing):
-                n_left = rank + 1
+        if _offer(rules, leaf, column, left, right, missing):
+            n_left = rank + 1
     if n_left:
         bits = work.left_levels[number]
         for byte in range(len(bits)):

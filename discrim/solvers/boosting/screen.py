@@ -21,11 +21,20 @@ import numpy as np
 from discrim.arrays import Floats, Ints, Mask
 from discrim.solvers.boosting.columns import GROUP, Columns
 from discrim.solvers.boosting.kernels import add_four, inner
-from discrim.solvers.boosting.scans import NO_ROWS, plus, scan_values
-from discrim.solvers.boosting.workspace import COUNT, MAGNITUDE, TOTAL, WEIGHT, Rules, Workspace
+from discrim.solvers.boosting.scans import NO_ROWS, minus, missing_gain, scan_values, sums_of
+from discrim.solvers.boosting.workspace import (
+    COUNT,
+    MAGNITUDE,
+    TOTAL,
+    WEIGHT,
+    Rules,
+    Sums,
+    Workspace,
+)
 
 _ROUNDOFF = 2.0**-53
 _SQUARE_UNDERFLOWS = 1e-150
+NO_CUT = -1.0
 
 
 @inner
@@ -53,18 +62,36 @@ def lowered(gain: float, margin: float) -> float:
 
 
 @inner
-def fill_histogram(bins: Ints, weights: Floats, z: Floats, rows: Ints, histogram: Floats) -> None:
+def fill_histogram(
+    rules: Rules, bins: Ints, z: Floats, rows: Ints, cells: Floats, histogram: Floats
+) -> None:
     """Sum `rows` by column and bin."""
+    n_cells, flat = GROUP * (histogram.shape[2] - 1), cells.flat
     for group in range(len(bins)):
-        codes, cells = bins[group], histogram[GROUP * group : GROUP * (group + 1)]
-        flat = cells.flat
-        for i in range(cells.size):
+        for i in range(4 * n_cells):
             flat[i] = 0.0
+        codes = bins[group].flat
         for row in rows:
-            term = weights[row] * z[row]
-            terms = (term, weights[row], 1.0, abs(term))
+            total, weight, count = sums_of(rules, z, row)
             for j in range(GROUP):
-                add_four(cells[j, codes[row, j]], terms)
+                cell = GROUP * np.intp(codes[GROUP * np.intp(row) + j]) + j
+                add_four(cells, cell, (total, weight, count, abs(total)))
+        for j in range(min(GROUP, len(histogram) - GROUP * group)):
+            _accumulate(cells[j:], histogram[GROUP * group + j])
+
+
+@inner
+def _accumulate(cells: Floats, summed: Floats) -> None:
+    """Turn every `GROUP`th cell into running sums, and put those of the missing rows last."""
+    total = weight = count = magnitude = 0.0
+    for part in range(4):
+        summed[part, 0], summed[part, -1] = 0.0, cells[0, part]
+    for b in range(1, summed.shape[1] - 1):
+        cell = cells[GROUP * b]
+        summed[TOTAL, b] = total = total + cell[TOTAL]
+        summed[WEIGHT, b] = weight = weight + cell[WEIGHT]
+        summed[COUNT, b] = count = count + cell[COUNT]
+        summed[MAGNITUDE, b] = magnitude = magnitude + cell[MAGNITUDE]
 
 
 @inner
@@ -76,88 +103,91 @@ def subtract_histogram(whole: Floats, part: Floats) -> None:
 
 
 @inner
-def bound_gains(
-    rules: Rules, leaf: Any, cells: Floats, mixed: Mask, ceilings: Floats
-) -> tuple[float, float]:
-    """The floor and ceiling of one column, negative if it has no cut. Fills in each bin's ceiling.
-
-    A cut belongs to the bin of the value on its left.
-    """
-    total, weight, count, constant = leaf.total, leaf.weight, leaf.count, 0.0
-    if cells[0, COUNT] > 0:
-        total, weight = total - cells[0, TOTAL], weight - cells[0, WEIGHT]
-        count -= cells[0, COUNT]
-        apart = total / weight - cells[0, TOTAL] / cells[0, WEIGHT]
-        constant = weight * cells[0, WEIGHT] * apart * apart / leaf.weight
-    fewest, most = rules.fewest, count - rules.fewest
-    if most < fewest:
-        return -1.0, -1.0
-    mean, least = total / weight, fewest * rules.lightest
-    narrowest = least * (weight - least)
-    floor = ceiling = -np.inf
-    centred, left_weight, left_count, scale = 0.0, 0.0, 0.0, weight / narrowest
-    for b in range(1, len(cells)):
-        centred_before, count_before, scale_before = centred, left_count, scale
-        centred += cells[b, TOTAL] - mean * cells[b, WEIGHT]
-        left_weight += cells[b, WEIGHT]
-        left_count += cells[b, COUNT]
-        scale = weight / _larger(left_weight * (weight - left_weight), narrowest)
-        edge = centred * centred * scale if fewest <= left_count <= most else -np.inf
-        floor = _larger(edge, floor)
-        if mixed[b]:
-            stray = cells[b, MAGNITUDE] + abs(mean) * cells[b, WEIGHT]
-            peak = 0.5 * (abs(centred_before + centred) + stray)
-            if (left_count >= fewest) & (count_before < most):
-                edge = peak * peak * _larger(scale, scale_before)
-        ceilings[b] = edge + constant
-        ceiling = _larger(edge, ceiling)
-    return floor + constant, ceiling + constant
+def _missing(summed: Floats) -> Sums:
+    # With no rows, what subtraction has left in the other sums is only rounding.
+    sums = summed[TOTAL, -1], summed[WEIGHT, -1], summed[COUNT, -1]
+    return sums if sums[COUNT] else NO_ROWS
 
 
 @inner
-def _larger(a: float, b: float) -> float:
+def bound_gains(
+    rules: Rules, leaf: Any, summed: Floats, mixed: Mask, scratch: Floats, ceilings: Floats
+) -> tuple[float, float]:
+    """One column's floor and ceiling. Fills in that of each bin, for the cuts above its values."""
+    missing = _missing(summed)
+    total, weight, count = minus((leaf.total, leaf.weight, leaf.count), missing)
+    fewest, most = rules.fewest, count - rules.fewest
+    if most < fewest:
+        return NO_CUT, NO_CUT
+    mean, constant, least = total / weight, missing_gain(leaf, missing), fewest * rules.lightest
+    narrowest = least * (weight - least)
+    counts, centred, scales = summed[COUNT], scratch[0], scratch[1]
+    # Positive doubles sort as their bits do, and only a maximum of integers is vectorised.
+    floor = ceiling = np.float64(NO_CUT).view(np.int64)
+    centred[0], scales[0] = 0.0, weight / narrowest
+    for b in range(1, len(ceilings)):
+        left = summed[WEIGHT, b]
+        centred[b] = edge = summed[TOTAL, b] - mean * left
+        scales[b] = scale = weight / larger(left * (weight - left), narrowest)
+        allowed = (counts[b] >= fewest) & (counts[b] <= most)
+        ceilings[b] = gain = edge * edge * scale + constant if allowed else NO_CUT
+        floor = max(floor, np.float64(gain).view(np.int64))
+    for b in range(1, len(ceilings)):
+        stray = summed[MAGNITUDE, b] - summed[MAGNITUDE, b - 1]
+        stray += abs(mean) * (summed[WEIGHT, b] - summed[WEIGHT, b - 1])
+        peak = 0.5 * (abs(centred[b - 1] + centred[b]) + stray)
+        inside = peak * peak * larger(scales[b - 1], scales[b]) + constant
+        divisible = mixed[b] & (counts[b] >= fewest) & (counts[b - 1] < most)
+        gain = larger(ceilings[b], inside if divisible else NO_CUT)
+        ceilings[b] = gain = gain if counts[b] > counts[b - 1] else NO_CUT
+        ceiling = max(ceiling, np.float64(gain).view(np.int64))
+    return np.int64(floor).view(np.float64), np.int64(ceiling).view(np.float64)
+
+
+@inner
+def larger(a: float, b: float) -> float:
     """One instruction, where `max` spends several on NaN."""
     return a if a > b else b
 
 
 @inner
-def search_column(
+def search_bins(
     columns: Columns,
     rules: Rules,
     work: Workspace,
     number: int,
     j: int,
     z: Floats,
+    wanted: float,
     bar: float,
-    margin: float,
-    exact: bool,
-) -> None:
-    """Scan the bins of numeric column `j` whose ceiling in leaf `number` reaches `bar`.
+) -> float:
+    """Scan the bins of numeric column `j` that may gain `wanted`, for cuts that reach `bar`.
 
-    An exact scan reaches them by adding row after row, as gbm does; otherwise each starts from the
-    histogram's sums, which differ from those by rounding.
+    Each scan starts from the histogram's sums. Returns the ceiling of the bins that are left.
     """
     leaf, column, starts = work.leaves[number], columns.numeric[j], columns.starts[j]
-    x, cells, order = columns.x[column], work.histograms[leaf.histogram, j], columns.order[j]
-    left, missing, fewest_left, end = NO_ROWS, NO_ROWS, rules.fewest, len(order)
-    if margin < np.inf:
-        bound_gains(rules, leaf, cells, columns.mixed[j], work.bin_ceilings)
-        if cells[0, COUNT] > 0:
-            missing = (cells[0, TOTAL], cells[0, WEIGHT], cells[0, COUNT])
-        end = 0
-        for b in range(1, len(cells)):
-            if work.bin_ceilings[b] >= bar and cells[b, COUNT] > 0:
-                if not exact:
-                    n = _gather_sorted(work, number, order[starts[b] :], starts[b + 1] - starts[b])
-                    rows = work.members[:n]
-                    scan_values(rules, leaf, column, x, z, rows, left, missing, fewest_left)
-                elif not end:
-                    fewest_left = _larger(left[COUNT], fewest_left)
-                end = starts[b + 1]
-            left = plus(left, (cells[b, TOTAL], cells[b, WEIGHT], cells[b, COUNT]))
-    if exact and end:
-        rows = work.members[: _gather_sorted(work, number, order, end)]
-        scan_values(rules, leaf, column, x, z, rows, NO_ROWS, NO_ROWS, fewest_left)
+    summed, ceilings = work.histograms[leaf.histogram, j], work.bin_ceilings[number, j]
+    x, order, missing, ceiling = columns.x[column], columns.order[j], _missing(summed), NO_CUT
+    for b in range(1, len(ceilings)):
+        if ceilings[b] >= wanted:
+            n = _gather_sorted(work, number, order[starts[b] :], starts[b + 1] - starts[b])
+            left = summed[TOTAL, b - 1], summed[WEIGHT, b - 1], summed[COUNT, b - 1]
+            scan_values(rules, leaf, column, x, z, work.members[:n], left, missing, bar)
+            ceilings[b] = NO_CUT
+        ceiling = larger(ceilings[b], ceiling)
+    return ceiling
+
+
+@inner
+def search_exactly(
+    columns: Columns, rules: Rules, work: Workspace, number: int, j: int, z: Floats, bar: float
+) -> None:
+    """Scan numeric column `j` as gbm does, from its first row to the last bin reaching `bar`."""
+    leaf, column, last = work.leaves[number], columns.numeric[j], work.bin_ceilings.shape[2] - 1
+    while bar > 0 and last and work.bin_ceilings[number, j, last] < bar:
+        last -= 1
+    n = _gather_sorted(work, number, columns.order[j], columns.starts[j, last + 1])
+    scan_values(rules, leaf, column, columns.x[column], z, work.members[:n], NO_ROWS, NO_ROWS, bar)
 
 
 @inner

@@ -20,10 +20,9 @@ LEAF = np.dtype(
         ("weight", np.float64),
         ("count", np.float64),
         ("histogram", np.intp),
-        # Bounds on the gain of the leaf's best split, until its numeric columns are searched.
+        # The least that the leaf's best split gains, and the most that a cut not yet tried could.
         ("floor", np.float64),
         ("ceiling", np.float64),
-        ("searched", np.bool_),
         # The best split so far, and the gain of the next best.
         ("gain", np.float64),
         ("runner_up", np.float64),
@@ -54,10 +53,11 @@ class Workspace(NamedTuple):
     members: Ints  # the rows in hand
     leaves: NDArray[np.void]
     left_levels: Ints  # of each leaf's best split
-    histograms: Floats  # leaves x numeric columns x bins x 4
+    histograms: Floats  # leaves x numeric columns x 4 x running sums over bins
+    bin_ceilings: Floats  # leaves x numeric columns x bins
     ceilings: Floats  # leaves x numeric columns
-    bin_ceilings: Floats
-    cells: Floats  # sums by level, or by leaf
+    edges: Floats  # two numbers for each bin
+    cells: Floats  # sums by bin, by level or by leaf
     means: Floats
     ranking: Ints
     tied: Mask  # for each class, whether its last tree met a near tie
@@ -72,19 +72,19 @@ class Workspace(NamedTuple):
             members=np.empty(columns.x.shape[1] + 1, np.uint32),
             leaves=np.zeros(leaves, LEAF),
             left_levels=np.zeros((leaves, -(-levels // 8)), np.uint8),
-            histograms=_aligned_cells(leaves, GROUP * len(columns.bins), n_bins),
+            histograms=np.empty((leaves, n_numeric, 4, n_bins + 1)),
             ceilings=np.empty((leaves, n_numeric)),
-            bin_ceilings=np.empty(n_bins),
-            cells=_aligned_cells(max(levels + 1, leaves)),
+            bin_ceilings=np.empty((leaves, n_numeric, n_bins)),
+            edges=np.empty((2, n_bins)),
+            cells=_aligned_cells(max(GROUP * n_bins, levels, leaves)),
             means=np.empty(max(levels, leaves)),
             ranking=np.empty(levels, np.intp),
             tied=np.ones(width, np.bool_),
         )
 
 
-def _aligned_cells(*shape: int) -> Floats:
-    """Cells of four numbers, none of which straddles two cache lines."""
-    size = 4 * int(np.prod(shape))
-    room = np.empty(size + 4)
+def _aligned_cells(count: int) -> Floats:
+    """Rows of four numbers, none of which straddles two cache lines."""
+    room = np.empty(4 * count + 4)
     skip = -room.ctypes.data % 32 // 8
-    return room[skip : skip + size].reshape(*shape, 4)
+    return room[skip : skip + 4 * count].reshape(count, 4)
