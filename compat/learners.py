@@ -18,6 +18,11 @@ from discrim.studies.tune import Tuning
 
 _E1071_KERNELS = ("linear", "polynomial", "radial", "sigmoid")
 _E1071_RANGES = {"kernel", "cost", "gamma", "degree", "coef0", "tolerance", "shrinking"}
+# Large weights make glm start far out, where its iteration can run away.
+_STEADY_GLM = """(function(m) {
+            again <- update(m, mustart = rep(0.5, nrow(pool)))
+            if (deviance(again) < 0.999 * deviance(m)) again else m
+        })"""
 
 
 class Learner(NamedTuple):
@@ -107,6 +112,8 @@ def _glm_scores(tuning: Tuning, setup: Setup, rows: Code) -> list[str]:
             epsilon=each.epsilon,
             maxit=each.maxit,
         )
+        if setup.weights:
+            model = rcode.call(_STEADY_GLM, model)
         cut = None if tuning.metric == "log_loss" else each.threshold
         other = "1 - event" if cut is None else rcode.literal(cut)
         scores.append(f'{{event <- predict({model}, test, "response"); cbind({other}, event)}}')

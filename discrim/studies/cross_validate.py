@@ -28,7 +28,6 @@ from discrim.studies.folds import (
     split_warnings,
     warn_once,
 )
-from discrim.studies.grid_search import GridSearch
 from discrim.studies.metrics import Scorer
 from discrim.studies.resampling import Resampling, Split
 
@@ -237,8 +236,8 @@ def cross_validate(
         train_share=train_share,
         groups=groups,
     )
-    if groups is None and origin is not None and isinstance(origin.search, GridSearch):
-        resampling = replace(resampling, groups=origin.search.resampling.groups)
+    if groups is None and origin is not None:
+        resampling = replace(resampling, groups=getattr(origin.search, "groups", None))
     kept_seed = read_seed(seed)
     rng = seed if isinstance(seed, RRandom) else stream(kept_seed)
     splits = resampling.splits(analysis, training, rng)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from discrim.arrays import Floats
+from discrim.arrays import Floats, Ints
 from discrim.errors import DiscrimError, DiscrimWarning, collected_warnings, listed
 from discrim.methods.analysis import Analysis
 from discrim.methods.base import Fit
@@ -135,6 +135,11 @@ class GridSearch:
 
     def __call__(self, analysis: Analysis, rng: RRandom) -> Fit:
         return self.run(analysis, rng)[1]
+
+    @property
+    def groups(self) -> Ints | None:
+        """The groups that any resampling around this search must keep together too."""
+        return self.resampling.groups
 
     def run(self, analysis: Analysis, rng: RRandom) -> tuple[Trials, Fit]:
         """Score the grid, then fit the best setting to all the rows."""
