@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -102,7 +103,11 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterato
         context.run(_abandoned.set, abandoned)
         pool = ThreadPoolExecutor(threads)
         try:
-            yield from pool.map(lambda item: context.copy().run(work, item), items)
+            futures = deque(pool.submit(context.copy().run, work, item) for item in items)
+            while futures:
+                # Some libraries (polars) change signal handling so that Ctrl-C ends no plain wait.
+                if wait([futures[0]], timeout=0.1).done:
+                    yield futures.popleft().result()
         finally:
             abandoned.set()
             pool.shutdown(cancel_futures=True)
