@@ -16,6 +16,8 @@ from discrim.compat.session import RValue, answers_from_r, r_versions
 from discrim.compat.setup import Setup
 from discrim.errors import DiscrimError, collected_warnings, listed
 from discrim.methods.base import Fit
+from discrim.studies.stepwise import Stepwise
+from discrim.studies.tune import Tuning
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,7 +61,7 @@ class Verification:
 
 
 def to_r(result: Any) -> str:
-    """The R script that gives this fit or tuning result, from a data frame called `data`.
+    """The R script that gives this fit, tuning or selection, from a data frame called `data`.
 
     Examples
     --------
@@ -74,7 +76,7 @@ def to_r(result: Any) -> str:
 
 
 def verify(result: Any) -> Verification:
-    """Rerun a fit or a tuning result in R, and compare every quantity.
+    """Rerun a fit, a tuning or a stepwise selection in R, and compare every quantity.
 
     R gets the user's data and the script that `to_r` prints, through rpy2 in a child process.
 
@@ -120,16 +122,20 @@ def _judged(check: Check, answers: Mapping[str, RValue | str]) -> Judgement:
 
 
 def _proof(result: Any) -> tuple[Setup, Proof]:
-    fit = getattr(result, "best_fit", result)
-    if not isinstance(fit, Fit):
+    if isinstance(result, Fit):
+        setup, modules = Setup(result._analysis, result._training), [result.method, "canonical"]
+    elif isinstance(result, Tuning):
+        setup, modules = Setup(result.best_fit._analysis, result.best_fit._training), ["tune"]
+    elif isinstance(result, Stepwise):
+        setup, modules = Setup(result._scope.analysis, result._scope.training), ["stepwise"]
+    else:
         raise DiscrimError(
-            f"Expected a fit or a tuning result, not {type(result).__name__}. If it holds a fit "
-            "(as .fit, say), pass that."
+            f"Expected a fit, or the result of tune or stepwise, not {type(result).__name__}. If "
+            "it holds a fit, pass that."
         )
-    setup = Setup(fit._analysis, fit._training)
     proof = setup.proof()
     with collected_warnings():
-        for module in [fit.method, "canonical"] if result is fit else ["tune"]:
+        for module in modules:
             proof += import_module(f"discrim.compat.{module}").proof(result, setup)
     return setup, proof
 

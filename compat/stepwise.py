@@ -1,0 +1,171 @@
+"""A stepwise selection in R: by ``step``, or by Wilks' lambda from determinants."""
+
+from __future__ import annotations
+
+import textwrap
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+from discrim.compat import rcode
+from discrim.compat.checks import Check, Proof
+from discrim.compat.rcode import Code
+from discrim.compat.setup import Setup
+from discrim.studies.aic_search import AicPath
+from discrim.studies.stepwise import Stepwise
+from discrim.studies.wilks_search import WilksPath
+
+_EXACT, _ITERATED, _SEPARATED = 1e-9, 1e-6, 1e-3
+
+# Given a class that it has no shortcuts for, `step` fits every candidate in full.
+_REFITTED = """\
+refitted <- function(formula) {{
+  model <- {model}
+  structure(class = "refitted", list(call = match.call(), terms = terms(formula),
+    deviance = deviance(model), rank = attr(logLik(model), "df"), aic = AIC(model), nobs = {nobs}))
+}}
+.S3method("extractAIC", "refitted", function(fit, scale, k, ...) fit$rank * c(1, k - 2) + c(0, fit$aic))"""
+
+_WILKS = """\
+x <- model.matrix(terms(frame), frame, contrasts); y <- model.response(frame)
+n <- if (is.null(model.weights(frame))) rep(1, nrow(x)) else model.weights(frame)
+residuals <- function(by) sqrt(n) * (x - (rowsum(n * x, by) / c(rowsum(n, by)))[by, , drop = FALSE])
+within <- residuals(y); total <- residuals(rep(1, nrow(x)))
+within[, colSums(within^2) <= 1e-26 * colSums(n * x^2)] <- 0
+within <- qr.R(qr(within, tol = 0)); total <- qr.R(qr(total, tol = 0))
+labels <- attr(terms(frame), "term.labels"); every <- seq_along(labels)
+holds <- attr(terms(frame), "factors") > 0
+inside <- crossprod(holds) == colSums(holds) & !diag(length(labels))  # the row in the column
+columns <- lapply(every, function(j) {  # less those of empty levels and cells
+  own <- attr(x, "assign") == j; both <- c(which(attr(x, "assign") %in% which(inside[, j])), which(own))
+  parts <- qr(within[, both, drop = FALSE])
+  intersect(both[parts$pivot[seq_len(parts$rank)]], which(own))
+})
+axes <- lapply(columns, function(j) qr.Q(qr(within[, j, drop = FALSE])))
+volume <- function(root, model) 2 * sum(log(abs(diag(qr(root[, unlist(columns[model]), drop = FALSE], tol = 0)$qr))))
+log_wilks <- function(model) volume(within, model) - volume(total, model)
+tolerated <- function(model, j) {
+  parts <- qr(do.call(cbind, axes[c(model, j)]))
+  length(columns[[j]]) > 0 && parts$rank == ncol(parts$qr) &&
+    !any(inside[setdiff(every, model), j]) && max(diag(chol2inv(qr.R(parts)))) <= 1 / tolerance
+}
+test <- function(j, others) {  # Rao's F
+  p <- length(columns[[j]]); q <- nlevels(y) - 1; change <- log_wilks(others) - log_wilks(c(others, j))
+  s <- if (p^2 + q^2 > 5) sqrt((p^2 * q^2 - 4) / (p^2 + q^2 - 5)) else 1
+  df2 <- s * (sum(n) - nlevels(y) - length(unlist(columns[others])) - (p - q + 1) / 2) - p * q / 2 + 1
+  f <- expm1(change / s) * df2 / (p * q)
+  c(term = j, partial = exp(-change), f = f, df1 = p * q, df2 = df2, p = pf(f, p * q, df2, lower.tail = FALSE))
+}
+tests <- function(terms, model) as.data.frame(t(vapply(terms, function(j) test(j, setdiff(model, j)),
+  c(term = 0, partial = 0, f = 0, df1 = 0, df2 = 0, p = 0))))
+model <- NULL; path <- cbind(tests(NULL, NULL), wilks = numeric(), step = character())
+for (j in c(lower, if (direction == "backward") setdiff(every, lower))) if (tolerated(model, j)) model <- c(model, j)
+seen <- toString(sort(model))
+while (nrow(path) < steps) {
+  free <- Filter(function(j) direction != "forward" && !j %in% lower && !any(inside[j, model]), model)
+  open <- tests(free, model); open <- open[which(weak(open)), ]
+  open <- open[order(-signif(open$p, 9), -signif(open$partial, 11)), ]
+  if (!nrow(open) && direction != "backward") {
+    open <- tests(Filter(function(j) tolerated(model, j), setdiff(every, model)), model)
+    open <- open[which(strong(open)), ]; open <- open[order(signif(open$p, 9), signif(open$partial, 11)), ]
+  }
+  if (!nrow(open)) break
+  j <- open$term[1]; leaves <- j %in% model
+  model <- if (leaves) setdiff(model, j) else c(model, j)
+  if (toString(sort(model)) %in% seen) break
+  seen <- c(seen, toString(sort(model)))
+  path <- rbind(path, cbind(open[1, ], wilks = exp(log_wilks(model)), step = paste(if (leaves) "-" else "+", labels[j])))
+}
+path"""
+
+
+def proof(result: Stepwise, setup: Setup) -> Proof:
+    """The rows of the search, the chosen fit, and R's own search to compare the steps with."""
+    fit, path, scope = result.fit, result._path, result._scope
+    rows, notes = setup.rows, []
+    if scope.training.n_dropped:
+        rows = setup.free_name("rows")
+        notes.append("Every model is fitted to the rows that are complete for the largest.")
+    shared = Proof(lines=[f"{rows} <- {setup.used_rows()}"] * len(notes), notes=notes)
+    if isinstance(path, AicPath):
+        return shared + _chosen_fit(fit) + _by_step(result, path, setup, rows)
+    assert isinstance(path, WilksPath)
+    chosen = _chosen_fit(fit) if result.selected else Proof()
+    return shared + chosen + _by_determinants(result, path, setup)
+
+
+def _chosen_fit(fit: Any) -> Proof:
+    own = Setup(fit._analysis, fit._training)
+    final: Proof = import_module(f"discrim.compat.{fit.method}").proof(fit, own)
+    checks = [replace(check, quantity=f"chosen fit: {check.quantity}") for check in final.checks]
+    return replace(final, checks=checks)
+
+
+def _by_step(result: Stepwise, path: AicPath, setup: Setup, rows: Code | None) -> Proof:
+    fit, scope, rule = result.fit, result._scope, path.rule
+    many = len(fit.classes) > 2
+    changes: dict[str, Any] = {"subset": rows, "contrasts": setup.contrasts}
+    if many and not fit._options.firth:
+        changes["MaxNWts"] = 100_000
+    elif not many and fit._estimate.rescued:
+        changes["start"] = Code("NULL")
+    first = Code(f". ~ {path.first.predictors_text}")
+    start, lines = rcode.call("update", Code("fit"), first, **changes), []
+    notes = _shortcuts_that_fail(fit, path)
+    if notes or many:  # multinom's own add1 finds the data only in the global environment
+        model = rcode.call("update", Code("fit"), Code("formula"), **changes)
+        lines.append(_REFITTED.format(model=model, nobs=path.n_rows))
+        start = Code(f"refitted(update(formula(fit), {first}))")
+    bounds = {"lower": scope.formula(sorted(scope.lower)), "upper": scope.analysis.formula}
+    sides = {side: Code(f"~ {formula.predictors_text}") for side, formula in bounds.items()}
+    if "upper" not in rule.scope:
+        sides["upper"] = Code("~ .")
+    settings = {"direction": rule.way, "k": path.k, "steps": rule.steps, "trace": 0}
+    search = rcode.call("step", start, rcode.call("list", **sides), **settings)
+    lines.append(f"path <- {search}$anova")
+    tolerance = _ITERATED if many or fit._options.firth else _EXACT
+    tolerance = _SEPARATED if many and fit.separation else tolerance
+    columns = {"df": "Df", "df_residual": "`Resid. Df`", "residual_deviance": "`Resid. Dev`"}
+    moves = Check("steps", "path$Step", lambda: result.steps["step"])
+    checks = _columns(result, {**columns, "aic": "AIC"}, tolerance)
+    return Proof([], lines, [moves, *checks], notes)
+
+
+def _shortcuts_that_fail(fit: Any, path: AicPath) -> list[str]:
+    """Why R's `drop1` and `add1` would not score the candidates as the models they stand for."""
+    aliased = any(move.score.rank == at[0].score.rank for at in path.history for move in at[1:])
+    reasons = {
+        "step would score a Firth fit's candidates by maximum likelihood": fit._options.firth,
+        "step would score candidates whose factors R recodes on the old columns": path.recoded,
+        "step never drops an aliased term from multinom": aliased and len(fit.classes) > 2,
+    }
+    return [f"{reason}, so each is fitted in full." for reason, met in reasons.items() if met]
+
+
+def _by_determinants(result: Stepwise, path: WilksPath, setup: Setup) -> Proof:
+    rule, (enter, remove) = path.rule, map(rcode.literal, path.rule.thresholds)
+    strong, weak = (
+        (f"p <= {enter}", f"p > {remove}") if rule.by_p else (f"f >= {enter}", f"f < {remove}")
+    )
+    settings = {
+        "frame": setup.call("model.frame", weights=setup.weights, drop_unused_levels=True),
+        "contrasts": setup.contrasts,
+        "direction": rule.direction or "both",
+        "lower": [term + 1 for term in sorted(result._scope.lower)],
+        "steps": float("inf") if rule.steps is None else rule.steps,
+        "tolerance": rule.tolerance,
+        "strong": Code(f"function(test) test${strong}"),
+        "weak": Code(f"function(test) test${weak}"),
+    }
+    body = [*(f"{name} <- {rcode.literal(value)}" for name, value in settings.items()), _WILKS]
+    lines = ["path <- local({", textwrap.indent("\n".join(body), "  "), "})"]
+    columns = {"partial_wilks": "partial", **{n: n for n in ("wilks", "f", "df1", "df2", "p")}}
+    moves = Check("steps", 'c("", path$step)', lambda: ["", *result.steps["step"]])
+    return Proof([], lines, [moves, *_columns(result, columns, _EXACT)])
+
+
+def _columns(result: Stepwise, names: dict[str, str], tolerance: float) -> list[Check]:
+    def check(ours: str, theirs: str) -> Check:
+        return Check(f"steps: {ours}", f"path${theirs}", lambda: result.steps[ours], tolerance, 1)
+
+    return [check(*pair) for pair in names.items()]
