@@ -18,6 +18,7 @@ from discrim.studies.resampling import Resampling
 
 _DEFAULT_METHODS = ("lda", "logit", "svm", "gtb")
 _TUNING_KEYS = ("folds", "repeats", "stratify", "train_share", "metric")
+_SHARED_KEYS = ("subset", "na_action", "contrasts", "groups", "balance", "seed", "n_jobs")
 _EXAMPLE = "{'LDA': {'method': 'lda'}, 'SVM': {'method': 'svm', 'grid': {'cost': [1, 10]}}}"
 
 
@@ -74,7 +75,9 @@ def _read_entry(label: str, entry: Any) -> Contender:
     options = dict(entry)
     method, grid = options.pop("method"), options.pop("grid", None)
     tuning = {key: options.pop(key) for key in _TUNING_KEYS if key in options}
-    check_option_names(method, options, "An entry", ("grid", *_TUNING_KEYS))
+    if shared := [key for key in options if key in _SHARED_KEYS]:
+        raise DiscrimError(f"{listed(shared)} is the same for all methods. Give it to the study.")
+    check_option_names(method, options, "An entry", ("grid", *_TUNING_KEYS, *_SHARED_KEYS))
     if grid is None and tuning:
         raise DiscrimError(f"Without a 'grid' there is no tuning for {listed(tuning)} to set.")
     search = None if grid is None else _read_search(grid, **tuning)
