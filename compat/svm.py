@@ -169,10 +169,10 @@ def _binary_values(fit: SvmFit) -> list[str]:
     options, parameters = fit._options, fit._options.kernel_parameters(len(fit._columns))
     side, bounds = Code("side"), Code("bounds")
     if fit.kernel in _KERNLAB_KERNELS:
-        # Given anovadot itself, ksvm disagrees with kernlab's own kernel beyond degree 1.
+        # Beyond degree 1, ksvm is right only with a kernel matrix and without shrinking.
         kernel = rcode.call(_KERNLAB_KERNELS[fit.kernel], parameters.pop("gamma"), **parameters)
         matrix = Code("as.kernelMatrix(k[rows, ])")
-        model = rcode.call("ksvm", matrix, side, class_weights=bounds, tol=1e-6)
+        model = rcode.call("ksvm", matrix, side, class_weights=bounds, tol=1e-6, shrinking=False)
         return [
             f"k <- kernelMatrix({kernel}, x)[, rows]",
             f"model <- {model}",

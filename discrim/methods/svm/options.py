@@ -77,13 +77,22 @@ class SvmOptions:
         """Whether each class is set against all the others."""
         return self.multiclass == "ovr"
 
+    def kernel_numbers(self, n_columns: int) -> tuple[int, float, float, int]:
+        """The solver's kernel, gamma, coef0 and degree, with 0 for those that are not used."""
+        used = KERNEL_PARAMETERS[self.kernel]
+        gamma = 1 / n_columns if self.gamma is None else self.gamma
+        degree = self.degree or (1 if self.kernel == "anova" else 3)
+        return (
+            KERNELS.index(self.kernel),
+            float(gamma) if "gamma" in used else 0.0,
+            float(self.coef0) if "coef0" in used else 0.0,
+            int(degree) if "degree" in used else 0,
+        )
+
     def kernel_parameters(self, n_columns: int) -> dict[str, Any]:
         """Those that the kernel uses, with their defaults filled in."""
-        values = {
-            "degree": int(self.degree or (1 if self.kernel == "anova" else 3)),
-            "gamma": 1 / n_columns if self.gamma is None else float(self.gamma),
-            "coef0": float(self.coef0),
-        }
+        _, gamma, coef0, degree = self.kernel_numbers(n_columns)
+        values = {"gamma": gamma, "coef0": coef0, "degree": degree}
         return {name: values[name] for name in KERNEL_PARAMETERS[self.kernel]}
 
     def weights_of_classes(self, training: Training) -> Floats:
@@ -104,19 +113,16 @@ def make_plan(
     training: Training, n_columns: int, settings: Sequence[SvmOptions]
 ) -> tuple[Plan, list[int]]:
     """A plan in which equal kernels are neighbours, and which of `settings` each entry is."""
-    kernels = []
-    for options in settings:
-        used = options.kernel_parameters(n_columns)
-        parameters = (used.get(name, 0) for name in ("gamma", "coef0", "degree"))
-        kernels.append((KERNELS.index(options.kernel), *parameters))
+    kernels = [options.kernel_numbers(n_columns) for options in settings]
     order = sorted(range(len(settings)), key=kernels.__getitem__)
     families = {kernel: family for family, kernel in enumerate(sorted(set(kernels)))}
-    records = [
-        (families[kernels[at]], *kernels[at], settings[at].tolerance, settings[at].shrinking)
-        for at in order
-    ]
-    costs = np.array([settings[at].weights_of_classes(training) for at in order])
-    costs *= [[float(settings[at].cost)] for at in order]
+    records, costs = [], np.empty((len(settings), len(training.classes)))
+    for place, at in enumerate(order):
+        options = settings[at]
+        records.append((families[kernels[at]], *kernels[at], options.tolerance, options.shrinking))
+        costs[place] = options.cost
+        if options.class_weights is not None:
+            costs[place] *= options.weights_of_classes(training)
     cache_bytes = int(min(options.cache_size for options in settings) * 2**20)
     return Plan(np.array(records, SETTING), costs, cache_bytes, settings[0].against_rest), order
 

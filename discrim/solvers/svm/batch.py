@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -11,10 +12,19 @@ import numpy as np
 from discrim.arrays import Floats, Ints
 from discrim.errors import ConvergenceWarning, DiscrimError, warn
 from discrim.runtime.progress import progress
-from discrim.runtime.threads import in_threads, thread_count
+from discrim.runtime.threads import core_count, in_threads, thread_count
 from discrim.solvers.svm.arithmetic import entry
-from discrim.solvers.svm.gram import Cache, Gram, compute_row, load_kernel, load_rows, new_gram
-from discrim.solvers.svm.kernels import KERNELS
+from discrim.solvers.svm.crew import FINISHED, POSTED, crew, read
+from discrim.solvers.svm.gram import (
+    Cache,
+    Gram,
+    compute_parts,
+    load_kernel,
+    load_rows,
+    new_gram,
+    post_row,
+)
+from discrim.solvers.svm.kernels import KERNELS, TILE, aligned
 from discrim.solvers.svm.smo import PAUSED, SOLVED, Smo, iterate, new_smo, start, threshold
 
 MOST_STEPS = 10_000_000  # or 100 a row, if that is more
@@ -22,6 +32,8 @@ MOST_STEPS = 10_000_000  # or 100 a row, if that is more
 _WORK_A_CALL = 100_000_000  # in visits to a row: about a tenth of a second
 _ENTRIES_WORTH_THREADS = 1_000_000
 _TASKS_A_THREAD = 4
+_CELLS_A_HELPER = 150_000  # in a kernel row's share of the data, counting 20 more a row for exp
+_PATIENCE = 500_000  # a helper's looks at an empty board before it rests
 _PAUSED, _DONE, _OVERFLOW = range(3)
 # Job j is problem j // len(settings) under setting j % len(settings).
 _TASK = np.dtype(
@@ -66,22 +78,27 @@ def solve(x: Floats, codes: Ints, problems: Problems, plan: Plan) -> Solution:
     solution = Solution(*(np.empty((len(settings), len(a))) for a in (problems.members, sizes)))
     threads = thread_count() if sizes @ sizes * len(settings) > _ENTRIES_WORTH_THREADS else 1
     spans = _spans(len(sizes), settings["family"], threads)
-    cache_bytes = plan.cache_bytes // min(threads, len(spans))
-    codes = codes.astype(np.int64)
+    # Helpers wait by spinning, so there must never be more of them than idle cores.
+    at_once, cores = (
+        min(threads, len(spans)),
+        threads if threads == 1 else min(threads, core_count()),
+    )
+    work = partial(_work, x, codes.astype(np.int64), problems, settings, plan.costs, solution)
 
     def run(span: tuple[int, int]) -> int:
         first, last = span
         n = int(sizes[first // len(settings) : (last - 1) // len(settings) + 1].max())
         families = settings["family"].take(range(first, last)[: len(settings)], mode="wrap")
-        room = new_gram(n, x.shape[1], cache_bytes, families[0] != families[-1])
-        task = np.array([(first, first, last, 0, 0, 0)], _TASK)
-        arguments = x, codes, problems, settings, plan.costs, solution, new_smo(n), *room
-        status, reported = _PAUSED, 0
-        while status == _PAUSED:
-            status = _work(task, *arguments, MOST_STEPS, _WORK_A_CALL)
-            _, job, _, _, steps, capped = task.item()
-            advance(steps - reported)
-            reported = steps
+        room = new_gram(n, x.shape[1], plan.cache_bytes // at_once, families[0] != families[-1])
+        helpers = min(cores // at_once - 1, n * (x.shape[1] + 20) // _CELLS_A_HELPER)
+        task, smo = np.array([(first, first, last, 0, 0, 0)], _TASK), new_smo(n)
+        status, reported, scratch = _PAUSED, 0, aligned((3, TILE))
+        with crew(helpers, lambda: compute_parts(*room, settings, aligned((3, TILE)), _PATIENCE)):
+            while status == _PAUSED:
+                status = work(task, smo, *room, scratch, MOST_STEPS, _WORK_A_CALL)
+                _, job, _, _, steps, capped = task.item()
+                advance(steps - reported)
+                reported = steps
         if status == _OVERFLOW:
             raise overflow_error(settings[job % len(settings)], "on the training rows")
         return capped
@@ -122,16 +139,17 @@ def _spans(n_problems: int, families: Ints, threads: int) -> list[tuple[int, int
 
 @entry
 def _work(
-    tasks: Any,
     x: Floats,
     codes: Ints,
     problems: Problems,
     settings: Any,
     costs: Floats,
     solution: Solution,
+    tasks: Any,
     smo: Smo,
     gram: Gram,
     cache: Cache,
+    scratch: Floats,
     most_steps: int,
     most_work: int,
 ) -> int:
@@ -160,7 +178,9 @@ def _work(
         if answer == PAUSED:
             return _PAUSED
         if answer != SOLVED:
-            state.work += compute_row(gram, cache, setting, answer)
+            state.work += post_row(gram, cache, which, answer)
+            while read(gram.board, FINISHED) < read(gram.board, POSTED):
+                compute_parts(gram, cache, settings, scratch, np.int64(0))
             continue
         if state.steps >= limit:
             task.capped = limit

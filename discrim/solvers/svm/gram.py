@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from discrim.arrays import Floats, Ints
-from discrim.solvers.svm.arithmetic import LANES, inlined, inner, padded
+from discrim.solvers.svm.arithmetic import LANES, entry, inlined, inner, padded
+from discrim.solvers.svm.crew import FINISHED, POSTED, add, take_ticket
 from discrim.solvers.svm.kernels import (
     BUMPS,
     EXPANDED_DISTANCE,
@@ -28,7 +29,10 @@ from discrim.solvers.svm.kernels import (
     measure_of,
 )
 
-_STATE = np.dtype([(name, np.int64) for name in ("n", "measure", "filled")])
+# The last four describe the row in hand.
+_FIELDS = ("n", "measure", "filled", "setting", "row", "shares", "known")
+_STATE = np.dtype([(name, np.int64) for name in _FIELDS])
+_TILES_A_TICKET = 2
 
 # Our exp and tanh are closer than this to the C library's.
 _DOUBT = 2.0**-47
@@ -54,7 +58,7 @@ class Gram(NamedTuple):
     tiles: Floats
     point: Floats
     squares: Floats  # |u|^2 for each row
-    scratch: Floats
+    board: Ints
     row_in: Ints  # for each slot of the cache
     measures: Floats  # for every pair of rows, or empty if they are not kept
     measured: Ints  # which measure each row of `measures` holds
@@ -72,7 +76,7 @@ def new_gram(n: int, p: int, cache_bytes: int, several_kernels: bool) -> tuple[G
         tiles=aligned((-(-n // TILE), p, min(length, TILE))),
         point=np.empty(p),
         squares=np.empty(length),
-        scratch=aligned((3, TILE)),
+        board=np.zeros(3, np.int64),
         row_in=row_in,
         measures=np.empty((n * shares, length)),
         measured=measured,
@@ -117,8 +121,8 @@ def load_kernel(gram: Gram, cache: Cache, setting: Any, diagonal: Floats) -> boo
 
 
 @inner
-def _claim_slot(state: Any, cache: Cache, row_in: Ints, row: int) -> int:
-    """The next empty slot or, when there is none, the one that was used longest ago."""
+def _claim_slot(state: Any, cache: Cache, row_in: Ints, row: int) -> None:
+    """Take the next empty slot or, when there is none, the one that was used longest ago."""
     slot = state.filled
     if slot < len(cache.rows):
         state.filled += 1
@@ -129,32 +133,49 @@ def _claim_slot(state: Any, cache: Cache, row_in: Ints, row: int) -> int:
                 slot, oldest = other, cache.last_used[other]
         cache.slot_of[row_in[slot]] = -1
     cache.slot_of[row], row_in[slot] = slot, row
-    return slot
 
 
 @inner
-def compute_row(gram: Gram, cache: Cache, setting: Any, row: int) -> int:
-    """Put a kernel row in the cache, and say about how much work that was."""
-    state, point = gram.state[0], gram.point
-    length, slot = padded(state.n), _claim_slot(state, cache, gram.row_in, row)
-    shares = len(gram.measures) > 0 and state.measure != BUMPS
-    known = shares and gram.measured[row] == state.measure
-    if shares:
+def post_row(gram: Gram, cache: Cache, setting: int, row: int) -> int:
+    """Find a kernel row a slot and put up its tickets. Gives about how much work it will be."""
+    state, p = gram.state[0], len(gram.point)
+    _claim_slot(state, cache, gram.row_in, row)
+    state.setting, state.row = setting, row
+    state.shares = len(gram.measures) > 0 and state.measure != BUMPS
+    state.known = state.shares and gram.measured[row] == state.measure
+    if state.shares:
         gram.measured[row] = state.measure
-    for f in range(len(point)):
-        point[f] = gram.tiles[row // TILE, f, row % TILE]
-    for first in range(0, length, TILE):
-        last = min(first + TILE, length)
-        measures = gram.measures[row, first:last] if shares else gram.scratch[0, : last - first]
-        if not known:
-            compare(state.measure, setting.gamma, point, gram.tiles[first // TILE], measures)
-            if state.measure == EXPANDED_DISTANCE:
-                own, squares = gram.squares[row], gram.squares[first:last]
-                for t in range(len(measures)):
-                    measures[t] = (own + squares[t]) - 2.0 * measures[t]
-        evaluate(setting, measures, gram.scratch[1], gram.scratch[2])
-        _round(setting, measures, gram.scratch[1], cache.rows[slot, first:last])
-    return length * (4 + len(point) * (4 if state.measure == BUMPS else 1) // 4)
+    for f in range(p):
+        gram.point[f] = gram.tiles[row // TILE, f, row % TILE]
+    add(gram.board, POSTED, (state.n - 1) // (TILE * _TILES_A_TICKET) + 1)
+    return state.n * (4 + (p if state.measure == BUMPS else p // 4))
+
+
+@entry
+def compute_parts(gram: Gram, cache: Cache, settings: Any, scratch: Floats, patience: int) -> None:
+    """Compute the parts of posted rows, until `take_ticket` runs out of patience."""
+    state = gram.state[0]
+    while True:
+        ticket = take_ticket(gram.board, patience)
+        if ticket < 0:
+            return
+        setting, row, length = settings[state.setting], state.row, padded(state.n)
+        start = ticket * TILE * _TILES_A_TICKET
+        for first in range(start, min(start + TILE * _TILES_A_TICKET, length), TILE):
+            last = min(first + TILE, length)
+            measures = (
+                gram.measures[row, first:last] if state.shares else scratch[0, : last - first]
+            )
+            if not state.known:
+                tile = gram.tiles[first // TILE]
+                compare(state.measure, setting.gamma, gram.point, tile, measures)
+                if state.measure == EXPANDED_DISTANCE:
+                    own, squares = gram.squares[row], gram.squares[first:last]
+                    for t in range(len(measures)):
+                        measures[t] = (own + squares[t]) - 2.0 * measures[t]
+            evaluate(setting, measures, scratch[1], scratch[2])
+            _round(setting, measures, scratch[1], cache.rows[cache.slot_of[row], first:last])
+        add(gram.board, FINISHED, 1)
 
 
 @inlined

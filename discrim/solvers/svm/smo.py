@@ -96,7 +96,7 @@ def start(smo: Smo, n: int) -> None:
 
 @inner
 def iterate(smo: Smo, cache: Cache, setting: Any, most_steps: int, most_work: int) -> int:
-    """Take steps. The answer is SOLVED, PAUSED once `most_work` is done, or a row that is needed."""
+    """Take steps, and answer SOLVED, PAUSED once `most_work` is done, or a row it needs."""
     state, order, up, low, own = smo.state[0], smo.order, smo.up, smo.low, smo.own
     while state.work < most_work:
         gap = state.top - state.bottom
