@@ -14,20 +14,24 @@ from discrim.errors import DiscrimError
 from discrim.options import check_number
 from discrim.report.summary import Section
 from discrim.report.text import render_section
+from discrim.solvers.basis import Triangle
 
 
-def generalized_vif(covariance: Floats, assign: Ints, terms: Sequence[str]) -> pd.DataFrame:
-    """Fox and Monette's (1992) inflation of each term. `assign` is 0 for the intercept."""
-    slopes = np.flatnonzero(assign)
-    errors = np.sqrt(covariance.diagonal()[slopes])
-    correlation = covariance[np.ix_(slopes, slopes)] / np.outer(errors, errors)
-    precision = np.linalg.inv(correlation)
+def generalized_vif(half: Floats, assign: Ints, terms: Sequence[str]) -> pd.DataFrame:
+    """Fox and Monette's (1992) inflation of each term. `assign` is 0 for the intercept.
+
+    The covariance of the coefficients is ``half @ half.T``. Forming it would lose digits just where
+    the inflation is large.
+    """
+    root = Triangle.of(half[assign > 0].T).r
+    root = root / np.linalg.norm(root, axis=0)
+    roots = root, np.linalg.inv(root).T  # of the slopes' correlation matrix, and of its inverse
     df = np.bincount(assign, minlength=len(terms) + 1)[1:]
     gvif = np.full(len(terms), np.nan)
     for term in np.flatnonzero(df):
-        own = np.ix_(*[np.flatnonzero(assign[slopes] == term + 1)] * 2)
-        logs = (np.linalg.slogdet(matrix[own])[1] for matrix in (correlation, precision))
-        gvif[term] = np.exp(sum(logs))
+        own = assign[assign > 0] == term + 1
+        sides = [Triangle.of(matrix[:, own]).r.diagonal() for matrix in roots]
+        gvif[term] = np.prod(sides[0] * sides[1]) ** 2
     adjusted = gvif ** (0.5 / np.maximum(df, 1))
     return pd.DataFrame({"gvif": gvif, "df": df, "adjusted": adjusted}, index=list(terms))
 

@@ -83,7 +83,7 @@ class Triangle:
     @classmethod
     def of(cls, rows: Floats) -> Triangle:
         """Factorise a block."""
-        return cls(np.linalg.qr(rows, mode="r"))
+        return cls(np.asarray(np.linalg.qr(rows, mode="r")))
 
     def __add__(self, other: Triangle) -> Triangle:
         return Triangle.of(np.vstack([self.r, other.r]))

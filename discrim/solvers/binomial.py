@@ -19,7 +19,7 @@ from discrim.arrays import Floats
 from discrim.runtime.progress import progress
 from discrim.solvers.basis import Basis, Start, Triangle, upper_inverse, weighted
 from discrim.solvers.blocks import Rows, RowSource
-from discrim.solvers.links import Link
+from discrim.solvers.links import EPS, LINKS, LOGIT_LIMIT, Link
 from discrim.solvers.newton import PRECISE, TRUSTED, Control, Solution, Sums, descend, invert
 
 _RESCUE = Control(epsilon=1e-14, maxit=200)
@@ -45,6 +45,16 @@ class Binomial:
         both, mu = self._least_squares(beta, rows)
         cross = both @ both.T
         return Sums((total_deviance(rows, mu), cross[-1, :-1], cross[:-1, :-1]))
+
+    def smooth(self, beta: Floats, rows: Rows) -> Sums:
+        """As `local`, for line searches: a logit's deviance goes on rising where R's is capped."""
+        deviance, score, information = self.local(beta, rows)
+        eta = self.eta(beta, rows)
+        far = np.flatnonzero(np.abs(eta) > LOGIT_LIMIT)
+        if len(far) and self.link == LINKS["logit"]:
+            excess = np.abs(rows.y[far] - (eta[far] > 0)) * (np.abs(eta[far]) + np.log(EPS))
+            deviance += 2 * (excess.sum() if rows.weights is None else excess @ rows.weights[far])
+        return Sums((deviance, score, information))
 
     def triangle(self, beta: Floats, rows: Rows) -> Triangle:
         """The least squares problem of a step, factorised without squaring it."""
@@ -134,7 +144,7 @@ def irls(
     solution = Solution(beta, covariance, float(deviance), iteration, converged, step)
     stuck = converged and iteration > 1 and promised > deviance + 1
     if stuck or not deviance <= lowest + 1e-6 * (lowest + 0.1):
-        safe = descend(lambda at: source.total(partial(model.local, at)), 0 * beta, _RESCUE)
+        safe = descend(lambda at: source.total(partial(model.smooth, at)), 0 * beta, _RESCUE)
         if not safe.deviance >= deviance:
             return Irls(safe, safe.beta, rescued=True)
     return Irls(solution, before)

@@ -14,6 +14,7 @@ from discrim.arrays import Floats
 from discrim.runtime.progress import progress
 from discrim.solvers.binomial import Binomial
 from discrim.solvers.blocks import RowSource
+from discrim.solvers.links import EPS
 from discrim.solvers.multinomial import Multinomial
 from discrim.solvers.newton import Control, Solution, damped_inverse
 
@@ -22,19 +23,27 @@ def reduce_bias(
     source: RowSource, model: Binomial | Multinomial, beta: Floats, control: Control
 ) -> Solution:
     """Solve the adjusted score equations, to a step of `epsilon` standard errors."""
-    step, pace, iteration = np.zeros_like(beta), 1.0, 0
+    step = last_score = np.zeros_like(beta)
+    iteration, last_merit = 0, np.inf
     with progress("Fitting", None) as advance:
         while True:
-            deviance, _, information = source.total(partial(model.local, beta))
+            deviance, _, information = source.total(partial(model.smooth, beta))
+            # For the logit, this is what the estimate minimises; for other links, nearly so.
+            merit = deviance - np.linalg.slogdet(information)[1]
+            if merit > last_merit + 1 and np.abs(step).max() > EPS * np.abs(beta).max():
+                step = step / 2
+                beta = beta - step
+                continue
             covariance = damped_inverse(information)[0]
             score, padded = source.total(partial(model.adjusted, beta, covariance))
             full = damped_inverse(padded)[0] @ score
             converged = bool(full @ score < control.epsilon**2)
             if converged or iteration >= control.maxit:
                 return Solution(beta, covariance, float(deviance), iteration, converged)
-            # A score that points back along the last step means that the step overshot.
-            overshot = step @ score < -0.5 * (step @ padded @ step)
-            pace = pace / 2 if overshot else min(1.0, 1.5 * pace)
-            step = pace * full
-            beta, iteration = beta + step, iteration + 1
+            # The last step shows how the score really changes (Barzilai and Borwein 1988).
+            expected, found = step @ padded @ step, step @ (last_score - score)
+            pace = np.clip(expected / found, 0.02, 20) if found > 0 else 1.0
+            step = full * min(pace, max(1.0, 0.5 / np.sqrt(full @ score)))
+            beta, last_score, last_merit = beta + step, score, merit
+            iteration += 1
             advance(1)

@@ -11,6 +11,7 @@ from scipy import special
 from discrim.arrays import Floats
 
 EPS = float(np.finfo(np.float64).eps)
+LOGIT_LIMIT = 30
 _PROBIT_LIMIT = -float(special.ndtri(EPS))
 _CAUCHIT_LIMIT = 1 / (np.pi * EPS)
 
@@ -33,7 +34,7 @@ def _logit(mu: Floats) -> Floats:
 
 
 def _logit_inverse(eta: Floats) -> tuple[Floats, Floats]:
-    beyond = np.abs(eta) > 30
+    beyond = np.abs(eta) > LOGIT_LIMIT
     if np.count_nonzero(beyond):
         eta = np.where(beyond, np.copysign(np.log(EPS), eta), eta)
     odds = np.exp(eta)
@@ -61,7 +62,7 @@ def _cloglog_inverse(eta: Floats) -> tuple[Floats, Floats]:
 
 
 def _cloglog_bend(eta: Floats) -> Floats:
-    return -np.expm1(np.minimum(eta, 700))
+    return -np.expm1(np.minimum(eta, 4))  # beyond this the slope is held at its floor
 
 
 def _cauchit(mu: Floats) -> Floats:

@@ -45,6 +45,8 @@ class Multinomial:
         score = _residuals(rows, p)[1:] @ z.T
         return Sums((deviance, score.ravel(), _information(z, p, rows.weights)))
 
+    smooth = local  # nothing is capped here, as it is in the binomial deviance
+
     def adjusted(self, beta: Floats, covariance: Floats, rows: Rows) -> Sums:
         """Firth's adjusted score, and the information of the data with his pseudo-counts."""
         z = self.basis.of(rows.x)

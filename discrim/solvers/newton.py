@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.linalg import lapack
 
 from discrim.arrays import Floats
 from discrim.runtime.progress import progress
+from discrim.runtime.threads import serial_blas
 
 # Variance inflation up to which normal equations keep eleven digits, five digits, and any at all.
 PRECISE, TRUSTED, _SOLVABLE = 2e4, 1e10, 1e14
@@ -54,7 +56,9 @@ def invert(information: Floats) -> tuple[Floats, float]:
     """The inverse and its largest variance inflation, which is infinite if there is no inverse."""
     if not len(information):
         return information, 1.0
-    _, inverse, failed = lapack.dposv(information, np.eye(len(information)))
+    # At middling sizes, waking BLAS's threads takes longer than the work.
+    with serial_blas if 32 < len(information) < 1000 else nullcontext():
+        _, inverse, failed = lapack.dposv(information, np.eye(len(information)))
     inflation = np.inf if failed else (inverse.diagonal() * information.diagonal()).max()
     return inverse, inflation if inflation > 0 else np.inf
 

@@ -44,6 +44,8 @@ def profile_limit(
         if abs(reached - abs(root)) < _ROOT_TOLERANCE and np.isfinite(change):
             return float(np.sign(root) * (contrast @ best.beta + (distance + change) * error))
         inside, outside = (distance, outside) if reached < abs(root) else (inside, distance)
+        if outside - inside < 1e-3 * inside:  # the far end may lie on another ridge (cauchit)
+            outside = np.inf
         if reached < 1.5 * abs(root):
             beta, known = moved, distance
             along = damped_inverse(information)[0] @ contrast

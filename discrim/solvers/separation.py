@@ -264,4 +264,4 @@ def _row_lengths(matrix: Floats) -> Floats:
 
 
 def _unit(vector: Floats) -> Floats:
-    return vector / max(np.sqrt(vector @ vector), 1e-300)
+    return vector / (float(vector @ vector) ** 0.5 or 1)

@@ -113,7 +113,11 @@ class BinaryLogitFit(LogitFit):
         if not blueprint.has_intercept:
             warn("Without an intercept, variance inflation also counts the distance from zero.")
         labels = [term.label for term in blueprint.terms]
-        return generalized_vif(self._covariance, blueprint.assign[self._estimated], labels)
+        covariance = self._estimate.solution.covariance
+        errors = np.sqrt(covariance.diagonal())
+        values, vectors = np.linalg.eigh(covariance / np.outer(errors, errors))
+        half = (self._to_columns * errors) @ (vectors * np.sqrt(np.maximum(values, EPS)))
+        return generalized_vif(half, blueprint.assign[self._estimated], labels)
 
     def hosmer_lemeshow(self, groups: int = 10) -> HosmerLemeshow:
         """Test calibration in groups cut at quantiles of the fitted probabilities."""

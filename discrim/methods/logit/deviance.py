@@ -106,9 +106,8 @@ def _check_nested(first: LogitFit, second: Any) -> None:
             f"The fits use different rows ({len(a):,} and {len(b):,}), so their deviances cannot "
             "be compared. Drop the incomplete rows first, and fit both to the rest."
         )
-    if not np.array_equal(a.source.y, b.source.y) or not np.array_equal(
-        *(np.ones(len(a)) if part.weights is None else part.weights for part in (a, b))
-    ):
+    ours, theirs = (np.ones(len(a)) if part.weights is None else part.weights for part in (a, b))
+    if not (np.array_equal(a.source.y, b.source.y) and np.array_equal(ours, theirs)):
         raise DiscrimError("The fits have different responses or weights. Fit both to the same.")
     if any(getattr(first._options, o) != getattr(second._options, o) for o in ("link", "firth")):
         raise DiscrimError("The fits differ in link or firth, so are not nested. Compare by aic.")

@@ -42,13 +42,16 @@ def limits(fit: LogitFit, level: float, method: str) -> Floats:
 
 def _profiled(fit: LogitFit, roots: Floats) -> Floats:
     def evaluate(beta: Floats) -> Sums:
-        return fit._model.source.total(partial(fit._estimate.likelihood.local, beta))
+        return fit._model.source.total(partial(fit._estimate.likelihood.smooth, beta))
 
     best, contrasts = fit._estimate.solution, fit._to_columns
+    best = best._replace(deviance=evaluate(best.beta)[0])
     found = np.full((len(contrasts), 2), np.nan)
     finite = np.setdiff1d(np.arange(len(contrasts)), fit._infinite)
     with thread_limit(fit._analysis.n_jobs), progress("Profiling", len(finite)) as advance:
         for at in finite:
             found[at] = [profile_limit(evaluate, best, contrasts[at], root) for root in roots]
             advance(1)
+    if np.isnan(found[finite]).any():
+        warn("Some limits were not found on the profile, and are missing. Try method='wald'.")
     return found
