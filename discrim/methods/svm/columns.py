@@ -49,7 +49,7 @@ def learn_columns(training: Training, scale: Any) -> Columns:
     kept = ~constant | (of_factor & ~constant.all())
     if not (kept.all() and kept.any()):
         warn_of_constant(blueprint.columns, ~kept)
-    mean, sd = mean_and_sd(np.ascontiguousarray(training.x))
+    mean, sd = mean_and_sd(training.x)
     unusable = scaled & kept & ~((sd > 1e-150) & (sd < 1e150))
     if unusable.any():
         raise DiscrimError(

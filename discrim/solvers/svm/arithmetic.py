@@ -17,6 +17,9 @@ entry = jit(_nrt=False)
 inner = jit(_nrt=False, no_cpython_wrapper=True)
 inlined = jit(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 
+# In compiled code `int` keeps an unsigned or literal type, which would mean a second compilation.
+index: Any = np.int64
+
 # Arrays are padded to a multiple of this, so that no loop ends on a slow scalar remainder.
 LANES = 16
 

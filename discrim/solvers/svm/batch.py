@@ -13,7 +13,7 @@ from discrim.arrays import Floats, Ints
 from discrim.errors import ConvergenceWarning, DiscrimError, warn
 from discrim.runtime.progress import progress
 from discrim.runtime.threads import core_count, in_threads, thread_count
-from discrim.solvers.svm.arithmetic import entry
+from discrim.solvers.svm.arithmetic import entry, index
 from discrim.solvers.svm.crew import FINISHED, POSTED, crew, read
 from discrim.solvers.svm.gram import (
     Cache,
@@ -180,7 +180,7 @@ def _work(
         if answer != SOLVED:
             state.work += post_row(gram, cache, which, answer)
             while read(gram.board, FINISHED) < read(gram.board, POSTED):
-                compute_parts(gram, cache, settings, scratch, np.int64(0))
+                compute_parts(gram, cache, settings, scratch, index(0))
             continue
         if state.steps >= limit:
             task.capped = limit

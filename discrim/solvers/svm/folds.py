@@ -69,7 +69,9 @@ def held_out_values(
     x: Floats, codes: Ints, sides: list[tuple[Ints, Ints]], plan: Plan, rng: RRandom
 ) -> list[Floats]:
     """For each machine, settings x rows: decision values from five fits that left the row out."""
-    values = [np.empty((len(plan.settings), len(plus) + len(minus))) for plus, minus in sides]
+    values: list[Floats] = [
+        np.empty((len(plan.settings), len(plus) + len(minus))) for plus, minus in sides
+    ]
     trained, tests = [], []
     for (plus, minus), out in zip(sides, values, strict=True):
         rows = np.concatenate([plus, minus])

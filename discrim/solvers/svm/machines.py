@@ -63,7 +63,9 @@ def contests(k: int, against_rest: bool) -> Contests:
 def ranked(codes: Ints) -> tuple[Ints, list[Ints]]:
     """The codes in order of first appearance, and the rows of each."""
     order, ends = codes.argsort(kind="stable"), np.bincount(codes).cumsum().tolist()
-    groups = [order[start:end] for start, end in zip([0, *ends], ends, strict=False) if end > start]
+    groups: list[Ints] = [
+        order[start:end] for start, end in zip([0, *ends], ends, strict=False) if end > start
+    ]
     groups.sort(key=lambda rows: rows[0])
     return codes[[rows[0] for rows in groups]], groups
 
@@ -167,7 +169,7 @@ def train(x: Floats, codes: Ints, plan: Plan) -> Machines:
     # Machines come in the order of `machines_of`, so a stable sort lines up each row's entries.
     by_row = problems.members.argsort(kind="stable").reshape(len(x), -1)
     order = np.concatenate(by_rank)
-    used = solution.coefficients.any(axis=0)[by_row[order]].any(axis=1)
+    used = np.take(solution.coefficients.any(axis=0), by_row[order]).any(axis=1)
     support = order[used]
     ranks = np.arange(len(labels)).repeat([len(rows) for rows in by_rank])[used]
     coefficients = solution.coefficients.take(by_row[support], axis=1)

@@ -18,9 +18,9 @@ _EXPONENT_BITS = 0x7FF << 52
 
 
 def mean_and_sd(x: Floats) -> tuple[Floats, Floats]:
-    """What R's `scale` subtracts from each column of a C-ordered matrix, and divides it by."""
+    """What R's `scale` subtracts from each column, and divides it by."""
     moments = np.zeros((4, x.shape[1]))
-    _moments(x, moments[0], moments[1], moments[2], moments[3])
+    _moments(x.copy(order="C"), *moments)
     return moments[0], moments[1]
 
 

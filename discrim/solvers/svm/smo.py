@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from discrim.arrays import Floats, Ints
-from discrim.solvers.svm.arithmetic import LANES, inlined, inner, larger, padded, smaller
+from discrim.solvers.svm.arithmetic import LANES, index, inlined, inner, larger, padded, smaller
 from discrim.solvers.svm.gram import Cache
 from discrim.solvers.svm.kernels import aligned
 
@@ -122,7 +122,7 @@ def iterate(smo: Smo, cache: Cache, setting: Any, most_steps: int, most_work: in
         i, length = state.i, padded(state.active)
         slot_i = cache.slot_of[order[i]]
         if slot_i < 0:
-            return np.int64(order[i])  # type: ignore[return-value]
+            return index(order[i])
         cache.last_used[slot_i] = state.work
         row_i = smo.gathered[0] if state.reordered else cache.rows[slot_i]
         if state.j < 0:
@@ -131,7 +131,7 @@ def iterate(smo: Smo, cache: Cache, setting: Any, most_steps: int, most_work: in
         j = state.j
         slot_j = cache.slot_of[order[j]]
         if slot_j < 0:
-            return np.int64(order[j])  # type: ignore[return-value]
+            return index(order[j])
         cache.last_used[slot_j] = state.work
         row_j = smo.gathered[1] if state.reordered else cache.rows[slot_j]
         _gather(cache.rows[slot_j], order, length * state.reordered, row_j)
@@ -212,7 +212,7 @@ def _last_position(values: Floats, length: int, wanted: float) -> int:
     found = np.int32(0)
     for t in range(np.uint32(length)):
         found = max(found, np.int32(t) if values[t] == wanted else np.int32(0))
-    return np.int64(found)  # type: ignore[return-value]
+    return index(found)
 
 
 @inner
@@ -292,7 +292,7 @@ def _restore(smo: Smo, cache: Cache) -> int:
             scores[u] = smo.bounded_part[u] + (1.0 if smo.limits[u] > 0 else -1.0)
     for t in range(state.restored_up_to, state.active):
         if smo.up[t] == smo.low[t]:
-            u = np.int64(smo.order[t])
+            u = index(smo.order[t])
             if cache.slot_of[u] < 0:
                 state.restored_up_to = t
                 return u
@@ -300,7 +300,7 @@ def _restore(smo: Smo, cache: Cache) -> int:
             _subtract(scores, smo.coefficients[u], cache.rows[cache.slot_of[u]], state.n)
             state.work += state.n // 4 + 1
     for t in range(state.active, state.n):
-        u = np.int64(smo.order[t])
+        u = index(smo.order[t])
         smo.up[t], smo.low[t] = _as_up_and_low(scores[u], smo.coefficients[u], smo.limits[u])
     state.active, state.restored_up_to = state.n, 0
     return -1
