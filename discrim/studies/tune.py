@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from discrim.arrays import Floats, Ints
-from discrim.formula.names import spelt
 from discrim.methods.analysis import Analysis
 from discrim.methods.base import Fit
 from discrim.random import RRandom
@@ -19,7 +18,7 @@ from discrim.random.seeds import read_seed, stream
 from discrim.report.rstyle import format_numbers, print_matrix
 from discrim.report.summary import Section, Summary
 from discrim.studies.grid_search import GridSearch, Trials, check_option_names, read_grid
-from discrim.studies.resampling import Resampling
+from discrim.studies.resampling import Resampling, without_group_column
 
 _ARGUMENTS = (
     *("grid", "folds", "repeats", "stratify", "train_share", "groups", "metric"),
@@ -207,8 +206,7 @@ def tune(
     """
     analysis = Analysis.of(formula, data, method, seed=seed, n_jobs=n_jobs, **options)
     check_option_names(method, analysis.options, "tune", _ARGUMENTS)
-    if isinstance(groups, str):
-        analysis = _dot_without(groups, analysis)
+    analysis = without_group_column(analysis, groups)
     resampling = Resampling.of(
         analysis.table,
         folds,
@@ -220,12 +218,3 @@ def tune(
     search = GridSearch(None if grid is None else read_grid(grid), resampling, metric)
     rng = seed if isinstance(seed, RRandom) else stream(analysis.seed)
     return Tuning(analysis, search, *search.run(analysis, rng))
-
-
-def _dot_without(column: str, analysis: Analysis) -> Analysis:
-    """A column that names the groups is no predictor, unless the formula names it too."""
-    formula = analysis.formula
-    variables = formula.expanded(analysis.table.names).variables.values()
-    if column in formula.predictors.names() or not any(column in v.names() for v in variables):
-        return analysis
-    return analysis.changed(f". ~ . - {spelt(column)}")
