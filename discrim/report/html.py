@@ -34,6 +34,7 @@ _PAGE_STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1c2024; background: #fff;
   max-width: 62em; margin: 2.5em auto; padding: 0 1.2em; }
 figure { margin: 2em 0; }
+.discrim ~ .discrim { margin-top: 4em; }
 img { max-width: 100%; height: auto; }
 @media print { section, figure { break-inside: avoid; } .discrim .scroll { overflow: visible; } }
 """
@@ -54,16 +55,15 @@ def render(title: str, heading: Sequence[str], sections: Sequence[Section]) -> s
     return "\n".join(parts)
 
 
-def page(title: str, report: str, figures: Sequence[Figure]) -> str:
-    """A whole page around a rendered report, with the figures embedded below it."""
+def page(title: str, reports: Sequence[tuple[str, Sequence[Figure]]]) -> str:
+    """A whole page around rendered reports, each with its figures embedded below it."""
     parts = [
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
         f"<title>{escape(visible(title))}</title>",
         f"<style>{_PAGE_STYLE}</style>\n</head>\n<body>",
-        report,
-        *map(_figure, figures),
+        *("\n".join([report, *map(_figure, figures)]) for report, figures in reports),
         "</body>\n</html>\n",
     ]
     return "\n".join(parts)

@@ -14,7 +14,7 @@ from discrim.report.section import Section
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["Section", "Summary"]
+__all__ = ["Section", "Summary", "html_page"]
 
 
 class Summary:
@@ -60,8 +60,7 @@ class Summary:
     def to_html(self, path: FilePath) -> None: ...
     def to_html(self, path: FilePath | None = None) -> str | None:
         """One self-contained page, with the main figures."""
-        figures = self._figures() if self._figures else []
-        return _delivered(html.page(self._title, self._repr_html_(), figures), path)
+        return _delivered(html_page([self]), path)
 
     @overload
     def to_markdown(self, path: None = None) -> str: ...
@@ -84,6 +83,12 @@ class Summary:
 
     def _repr_html_(self) -> str:
         return html.render(self._title, self._heading, self._sections)
+
+
+def html_page(summaries: Sequence[Summary]) -> str:
+    """One page that holds these reports in turn."""
+    reports = [(each._repr_html_(), each._figures() if each._figures else []) for each in summaries]
+    return html.page("; ".join(each._title for each in summaries), reports)
 
 
 def _delivered(content: str, path: FilePath | None) -> str | None:
