@@ -20,6 +20,7 @@ import pandas as pd
 from discrim.arrays import Floats
 from discrim.errors import DiscrimError, warn
 from discrim.options import check_number
+from discrim.plots.kinds import Kinds, Plottable
 from discrim.random import RRandom
 from discrim.random.seeds import read_seed, stream
 from discrim.report.summary import Section, Summary
@@ -41,7 +42,7 @@ _TITLES = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Bootstrap:
+class Bootstrap(Plottable):
     """Tables with a row a function and variable: `estimate`, `std_error`, `lower` and `upper`.
 
     Of the `n` resamples, `n_singular` had a singular covariance matrix and were left out.
@@ -76,7 +77,12 @@ class Bootstrap:
             f"groups{left_out}; seed {self.seed}"
         ]
         sections = [Section(key, title, self._tables[key]) for key, title in _TITLES.items()]
-        return Summary("Bootstrap of the canonical functions", heading, sections)
+        return Summary("Bootstrap of the canonical functions", heading, sections, self._figures)
+
+    def _kinds(self) -> Kinds:
+        from discrim.inference.pictures import BOOTSTRAP
+
+        return BOOTSTRAP
 
     def __repr__(self) -> str:
         return repr(self.summary())

@@ -92,8 +92,11 @@ class Canonical(Groups):
             Pooled within groups, as in SPSS; over all cases, as in candisc; or over the group
             means, weighted by size.
         """
+        return self._structure(self._axes.scaling, kind)
+
+    def _structure(self, scaling: Floats, kind: str) -> pd.DataFrame:
         root = self._root(kind)
-        scores = root @ self._axes.scaling
+        scores = root @ scaling
         lengths = np.outer(np.linalg.norm(root, axis=0), np.linalg.norm(scores, axis=0))
         return _by_functions(ratio(root.T @ scores, lengths), self._variables)
 

@@ -24,6 +24,7 @@ from discrim.frames.columns import Factor, as_factor
 from discrim.frames.labels import label_text
 from discrim.frames.table import Table, as_table
 from discrim.options import check_number
+from discrim.plots.kinds import Kinds, Plottable
 from discrim.report.summary import Section
 from discrim.report.text import render_section
 
@@ -69,7 +70,7 @@ class _Curve:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Roc:
+class Roc(Plottable):
     """The result of `discrim.roc`: the event's curve or, beyond two classes, one for each.
 
     `auc` is the area under the curve or, beyond two classes, Hand and Till's mean over pairs of
@@ -78,6 +79,7 @@ class Roc:
 
     _curves: tuple[_Curve, ...]
     _classes: pd.Index
+    _places: Ints
     auc: float
     level: float
     n_missing: int
@@ -122,6 +124,11 @@ class Roc:
             notes.append(f"{self.n_missing:,} incomplete rows left out.")
         formats = dict.fromkeys(["auc", "std_error", "lower", "upper"], ".4f")
         return Section(key, title, self.by_class, " ".join(notes), formats)
+
+    def _kinds(self) -> Kinds:
+        from discrim.inference.pictures import ROC
+
+        return ROC
 
     def __repr__(self) -> str:
         return render_section(self.section("roc", "Area under the ROC curve"))
@@ -202,7 +209,7 @@ def roc_of_codes(
         # The sum, over the other classes, of the area for this class against that one alone.
         pair_total += float(curve.events_above[ranks] @ ((counts - own) / sizes[codes]))
     auc = curves[0].auc if len(events) == 1 else pair_total / (len(events) * (len(events) - 1))
-    return Roc(tuple(curves), classes[events], auc, level, int(len(known) - known.sum()))
+    return Roc(tuple(curves), classes[events], events, auc, level, int(len(known) - known.sum()))
 
 
 def _events(classes: pd.Index, event: Any, present: Ints) -> Ints:

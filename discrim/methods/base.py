@@ -23,6 +23,7 @@ from discrim.methods.classes import Classes
 from discrim.methods.response import Response, match_response
 from discrim.methods.training import Training, as_cases
 from discrim.options import NoOptions, read_options
+from discrim.plots.kinds import Kinds, Plottable
 from discrim.random import RRandom
 from discrim.random.seeds import read_seed
 from discrim.report.summary import Section, Summary
@@ -41,7 +42,7 @@ class HeldOut(NamedTuple):
     probabilities: Floats | None
 
 
-class Fit(ABC):
+class Fit(ABC, Plottable):
     """The result of `discrim.discriminate`. It is immutable, and pickles within one version."""
 
     method: ClassVar[str]
@@ -117,7 +118,7 @@ class Fit(ABC):
         """What `tune` tries when it is given no grid."""
         return {}
 
-    @classmethod  # noqa: B027
+    @classmethod
     def skip_draws(cls, codes: Ints, options: Any, rng: RRandom) -> None:
         """Move `rng` as R's fit to rows of these classes would, where `tune` has to follow it."""
 
@@ -284,7 +285,12 @@ class Fit(ABC):
         heading = [f"Formula: {self.formula}", self._rows_line()]
         heading += [f"Warning: {warning}" for warning in self._warnings]
         with thread_limit(self._analysis.n_jobs):
-            return Summary(self.title, heading, self._sections(full))
+            return Summary(self.title, heading, self._sections(full), self._figures)
+
+    def _kinds(self) -> Kinds:
+        from discrim.methods.pictures import ANY_FIT
+
+        return ANY_FIT
 
     def __repr__(self) -> str:
         lines = ["Call:", self._call(), "", self._printed().rstrip("\n")]

@@ -16,6 +16,7 @@ from discrim.methods.classical import ClassicalFit, ClassicalOptions
 from discrim.methods.degeneracy import warn_of_collinear
 from discrim.methods.normal import SHORT_ROWS, PriorOption
 from discrim.options import check_choice, check_number, read_options
+from discrim.plots.kinds import Kinds
 from discrim.random import RRandom
 from discrim.report.rstyle import print_matrix, print_vector
 from discrim.report.summary import Section
@@ -243,6 +244,11 @@ class LdaFit(ClassicalFit):
         return {"normal_theory": float(self._prior @ errors)}
 
     # ---- Output -------------------------------------------------------------------------------
+
+    def _kinds(self) -> Kinds:
+        from discrim.methods.pictures import LDA
+
+        return LDA
 
     def _printed(self) -> str:
         names = self._axis_names

@@ -15,6 +15,7 @@ from discrim.errors import DiscrimError, DiscrimWarning
 from discrim.inference.confusion import Confusion, count_confusion
 from discrim.methods.base import Fit
 from discrim.options import check_flag
+from discrim.plots.kinds import Kinds, Plottable
 from discrim.random import RRandom
 from discrim.random.seeds import read_seed, stream
 from discrim.report.summary import Section, Summary
@@ -33,7 +34,7 @@ from discrim.studies.resampling import Resampling, Split
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation:
+class CrossValidation(Plottable):
     """The result of `discrim.cross_validate`.
 
     `predicted`, `probabilities`, `actual` and `split` have an entry for each held-out prediction,
@@ -131,7 +132,12 @@ class CrossValidation:
             Section("fold_errors", "By split", self.fold_errors.to_frame()),
         ]
         heading = [*self._heading, *(f"Warning: {warning}" for warning in self._warnings)]
-        return Summary(f"Cross-validation of {self._fit.method}", heading, sections)
+        return Summary(f"Cross-validation of {self._fit.method}", heading, sections, self._figures)
+
+    def _kinds(self) -> Kinds:
+        from discrim.studies.pictures import CROSS_VALIDATION
+
+        return CROSS_VALIDATION
 
     def __repr__(self) -> str:
         sections = [self.confusion.section("confusion", "Held-out classification")]

@@ -13,6 +13,7 @@ import pandas as pd
 from discrim.arrays import Floats, Ints
 from discrim.methods.analysis import Analysis
 from discrim.methods.base import Fit
+from discrim.plots.kinds import Kinds, Plottable
 from discrim.random import RRandom
 from discrim.random.seeds import read_seed, stream
 from discrim.report.rstyle import format_numbers, print_matrix
@@ -27,7 +28,7 @@ _ARGUMENTS = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tuning:
+class Tuning(Plottable):
     """The result of `discrim.tune`. `best_fit` is the best setting fitted to all the rows."""
 
     _analysis: Analysis
@@ -109,7 +110,13 @@ class Tuning:
         details = Section(
             "performances", "Detailed performance results", table, text=_printed(table)
         )
-        return Summary(f"Parameter tuning of {fit.method}", heading, [best, details])
+        title = f"Parameter tuning of {fit.method}"
+        return Summary(title, heading, [best, details], self._figures)
+
+    def _kinds(self) -> Kinds:
+        from discrim.studies.pictures import tuning_kinds
+
+        return tuning_kinds(self)
 
     def __repr__(self) -> str:
         method, error = f"‘{self._analysis.method}’", format_numbers(self.best_performance)[0]  # noqa: RUF001
