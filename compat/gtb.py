@@ -13,7 +13,7 @@ from discrim.compat.rcode import Code
 from discrim.compat.setup import Setup
 from discrim.errors import DiscrimError
 from discrim.formula.names import spelt
-from discrim.methods.gtb import GtbFit
+from discrim.methods.gtb.fit import LARGEST_EXPONENT, GtbFit
 from discrim.methods.gtb.options import GtbOptions, column_variables
 
 TOLERANCE = 1e-10
@@ -131,10 +131,25 @@ def _comparable(fit: GtbFit) -> tuple[int, list[str]]:
             "has a tree with no split, whose value gbm before 2.3 gets wrong",
         ),
     ):
-        if met[:n_trees].any():
+        if met[0]:
+            notes.append(f"Iteration 1 {what}, so the two fits may differ throughout.")
+        elif met[:n_trees].any():
             n_trees = int(met.argmax())
             notes.append(f"Iteration {n_trees + 1} {what}. Only earlier ones are compared.")
     return n_trees, notes
+
+
+def _unsaturated(fit: GtbFit, n_trees: int) -> int:
+    """How many iterations leave every probability short of 0 and 1, as gbm's errors need."""
+    forest, x = fit._forest, fit._training.x
+    if 2 * np.abs(forest.values).max(axis=(1, 2)).sum() + abs(forest.start) < LARGEST_EXPONENT:
+        return n_trees
+    link: Any = forest.start
+    for t in range(n_trees):
+        link = link + forest.iterations(slice(t, t + 1)).link(x) - forest.start
+        if (link.max(axis=1, initial=0) - link.min(axis=1, initial=0)).max() > LARGEST_EXPONENT:
+            return t
+    return n_trees
 
 
 def _predictions(fit: GtbFit, n_trees: int) -> Proof:
@@ -178,6 +193,9 @@ def _errors(fit: GtbFit, script: _Script, n_trees: int) -> Proof:
     weights, multinomial = fit._training.weights, len(fit.classes) > 2
     curves = {"train error": ("fit$train.error", fit.train_error)}
     lines, notes = [], []
+    if (sound := _unsaturated(fit, n_trees)) < n_trees:
+        n_trees = sound
+        notes.append(f"gbm's errors overflow after iteration {sound}, and are compared that far.")
     if fit.valid_error is not None:
         curves["validation error"] = "fit$valid.error", fit.valid_error
     if fit.cv_error is not None:

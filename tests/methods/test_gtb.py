@@ -87,11 +87,12 @@ def test_predictions_stop_at_the_best_iteration():
         plain.predict(n_trees=101)
 
 
-def test_results_do_not_depend_on_threads_or_on_the_length_of_a_step(monkeypatch):
+@pytest.mark.parametrize("size", ["_DRAWS_A_STEP", "_CELLS_WORTH_THREADS"])
+def test_results_do_not_depend_on_threads_or_on_the_length_of_a_step(size, monkeypatch):
     data, options = overlapping(3000, 3), {"cv_folds": 2, "n_trees": 12, "interaction_depth": 4}
     alone = boost("y ~ .", data, n_jobs=1, **options)
-    monkeypatch.setattr(run, "_DRAWS_A_STEP", 15_000)
-    shared = pickle.loads(pickle.dumps(boost("y ~ .", data, n_jobs=3, **options)))
+    monkeypatch.setattr(run, size, 15_000)
+    shared = pickle.loads(pickle.dumps(boost("y ~ .", data, n_jobs=2, **options)))
     assert_array_equal(alone.link(), shared.link())
     assert_array_equal(alone.cv_error, shared.cv_error)
     assert_array_equal(alone.relative_influence, shared.relative_influence)
@@ -126,6 +127,13 @@ def test_overflow_ends_the_run_and_leaves_sound_probabilities(formula):
     assert fit.n_trees < 1000
     assert np.isfinite(fit.train_error).all()
     assert_allclose(fit.predict_proba().sum(axis=1, skipna=False), 1)
+
+
+def test_a_step_that_saturates_probabilities_is_warned_of():
+    data = pd.DataFrame({"x": np.arange(40), "y": np.arange(40) >= 30, "w": 1.0})
+    data.loc[data["y"], "w"] = 1e-4  # the first Newton step for these rows is 1 / p
+    with pytest.warns(ConvergenceWarning, match="at iteration 1 so large"):
+        boost("y ~ x", data, weights="w", bag_fraction=1, n_trees=3)
 
 
 def test_a_fold_that_overflows_cannot_be_chosen():

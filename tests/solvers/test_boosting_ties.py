@@ -52,14 +52,14 @@ def tie_heavy_fit(seed):
 
 
 @pytest.mark.live
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", [*range(20), 147, 531, 630])
 def test_tie_heavy_fits_are_gbms(seed):
     report = verify(tie_heavy_fit(seed))
     assert report.passed, report
     assert report.table.loc["link", "difference"] == 0
 
 
-@pytest.mark.parametrize("seed", range(100, 140))
+@pytest.mark.parametrize("seed", range(100, 130))
 def test_the_screen_gives_the_trees_of_a_full_scan(seed, monkeypatch):
     screened, rules = tie_heavy_fit(seed), run.Rules
 

@@ -34,6 +34,8 @@ from discrim.solvers.boosting.losses import probabilities as link_probabilities
 from discrim.solvers.boosting.schedule import boost
 
 MOST_RESOLUTION = 1_000
+# A little beyond this, exp overflows.
+LARGEST_EXPONENT = 700
 
 
 class GtbFit(Fit):
@@ -82,6 +84,12 @@ class GtbFit(Fit):
             warn(
                 f"Boosting overflowed at iteration {self.n_trees + 1:,}, so the fit has "
                 f"{self.n_trees:,} iterations instead of {asked:,}. {advice}",
+                ConvergenceWarning,
+            )
+        elif (wild := np.abs(self._forest.values).max(axis=(1, 2)) > LARGEST_EXPONENT).any():
+            warn(
+                f"Boosting took a step at iteration {wild.argmax() + 1:,} so large that some "
+                f"probabilities are exactly 0 or 1. {advice}",
                 ConvergenceWarning,
             )
         for name, curve in (("cv_error", self._cv_error), ("valid_error", self._valid_error)):

@@ -60,8 +60,12 @@ class Forest(NamedTuple):
 
     def first(self, n_trees: int) -> Forest:
         """The model after so many iterations."""
+        return self.iterations(slice(n_trees))
+
+    def iterations(self, chosen: slice) -> Forest:
+        """The model with only these iterations."""
         arrays: tuple[Any, ...] = self[1:]
-        return Forest(self.start, *(array[:n_trees] for array in arrays))
+        return Forest(self.start, *(array[chosen] for array in arrays))
 
     def link(self, x: Floats) -> Floats:
         """The sum of the trees for each row of `x`: a column for each tree of an iteration."""

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+import operator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from discrim.arrays import Floats, Ints
 from discrim.random import RRandom
-from discrim.runtime.threads import in_threads
+from discrim.runtime.threads import in_threads, thread_count
 from discrim.solvers.blocks import Rows
 from discrim.solvers.boosting.columns import Columns, sort_columns
 from discrim.solvers.boosting.forest import Forest, add_leaves
@@ -21,6 +23,10 @@ from discrim.solvers.boosting.workspace import Rules, Workspace
 
 _DRAWS_A_STEP = 1 << 19
 _CELLS_A_STEP = 1 << 27
+# From this size a tree takes long enough to hand the classes to threads in every iteration.
+_CELLS_WORTH_THREADS = 1 << 19
+# No sum of leaf values below this can overflow.
+_LARGEST_VALUE = 1e290
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,11 @@ class Run:
             # A small missing child's value is made from its siblings' running sums of weights.
             always_exact=weighted and bool(np.isnan(rows.x).any()),
         )
-        self._work = Workspace.of(self._columns, plan.depth, width)
+        lanes = min(thread_count(), width) if rows.x.size >= _CELLS_WORTH_THREADS else 1
+        self._lanes = [
+            (Workspace.of(self._columns, plan.depth, width), np.arange(lane, width, lanes))
+            for lane in range(lanes)
+        ]
         self._fitted = Fitted(
             rows.y.astype(np.uint16), np.full((width, n), start), np.empty((width, n)), np.empty(n)
         )
@@ -87,8 +97,8 @@ class Run:
         self._boosted = Boosted(forest, *np.empty((3, plan.n_trees)))
         self._validation = np.arange(n_train, n, dtype=np.uint32)
         self._rng, self._n_train, self._n_trees = rng, n_train, plan.n_trees
-        cells = rows.x.size * width * plan.depth
-        self._stride = max(1, min(_DRAWS_A_STEP // n_train, _CELLS_A_STEP // cells))
+        stride = min(_DRAWS_A_STEP // n_train, _CELLS_A_STEP // (rows.x.size * width * plan.depth))
+        self._stride = max(1, stride) if lanes == 1 else 1
         self._done = 0
         self._bags = self._draw(0)
 
@@ -105,18 +115,18 @@ class Run:
 
     def step(self) -> int:
         """Make some iterations, while another thread draws the next bags. Returns how many."""
-        first, bags = self._done, self._bags
-        state = (self._columns, self._rules, self._work, self._fitted, self._boosted)
-
-        def iterate() -> None:
-            self._done = _iterate(*state, bags, self._validation, first)
-
-        def draw() -> None:
-            self._bags = self._draw(first + len(bags))
-
-        jobs = [iterate, draw] if first + len(bags) < self._n_trees else [iterate]
-        list(in_threads(lambda job: job(), jobs))
-        if self._done < first + len(bags):
+        first, bags, alone = self._done, self._bags, len(self._lanes) == 1
+        end = first + len(bags)
+        state = (self._columns, self._rules, self._fitted, self._boosted, self._validation)
+        iterate = partial(_iterate, *state, bags, first)
+        jobs = [partial(iterate, work, classes, alone) for work, classes in self._lanes]
+        drawing = [partial(self._draw, end)] if end < self._n_trees else []
+        results: list[Any] = list(in_threads(operator.call, [*jobs, *drawing]))
+        if drawing:
+            self._bags = results.pop()
+        work, classes = self._lanes[0]
+        self._done = results[0] if alone else iterate(work, classes[:0], True)
+        if self._done < end:
             self._n_trees = self._done
         return self._done - first
 
@@ -155,31 +165,41 @@ def _select(uniforms: Floats, n_bag: int, bags: Ints) -> None:
 def _iterate(
     columns: Columns,
     rules: Rules,
-    work: Workspace,
     fitted: Fitted,
     boosted: Boosted,
-    bags: Ints,
     validation: Ints,
+    bags: Ints,
     first: int,
+    work: Workspace,
+    classes: Ints,
+    completes: bool,
 ) -> int:
-    """Make an iteration for each bag, and return the number that the run now has."""
+    """Grow these classes' trees on each bag, and return how many iterations the run now has.
+
+    `completes` says that no other thread has trees to add, so residuals and errors can follow.
+    """
     forest = boosted.forest
     scale = 2.0 if len(fitted.link) == 1 else 1.0  # gbm doubles only the Bernoulli loss
     for t in range(first, first + len(bags)):
         bag, others = bags[t - first, : rules.n_bag], bags[t - first, rules.n_bag :]
-        before = summed_loss(rules, fitted.likelihoods, others)[0]
-        for k in range(len(fitted.link)):
+        for k in classes:
             while not grow(columns, rules, work, fitted.residuals[k], bag, forest, t, k):
                 pass
             set_values(rules, work, fitted, bag, forest, t, k)
             add_leaves(forest.values[t, k], work.leaf_of, fitted.link[k])
+        if not completes:
+            return t
+        before = summed_loss(rules, fitted.likelihoods, others)[0]
         refresh(fitted, rules.weights)
         inside, bag_weight = summed_loss(rules, fitted.likelihoods, bag)
         after, other_weight = summed_loss(rules, fitted.likelihoods, others)
-        if not inside + after < np.inf:
+        sound = inside + after < np.inf
+        for value in forest.values[t].flat:
+            sound &= abs(value) < _LARGEST_VALUE
+        if not sound:
             return t
         boosted.train_error[t] = scale * (inside + after) / (bag_weight + other_weight)
-        boosted.oob_improvement[t] = (before - after) / other_weight
+        boosted.oob_improvement[t] = (before - after) / other_weight if other_weight else 0.0
         loss, weight = summed_loss(rules, fitted.likelihoods, validation)
         boosted.valid_error[t] = scale * loss / weight if loss < np.inf else np.inf
     return first + len(bags)
