@@ -14,7 +14,7 @@ from discrim.arrays import Ints, Mask
 from discrim.errors import DiscrimError, listed, warn
 from discrim.formula.blueprint import Coding
 from discrim.inference.classifier_tests import ADJUSTMENTS, adjusted_p
-from discrim.inference.variable_tests import TESTS, Moments, ColumnTests, each_column, ranking
+from discrim.inference.variable_tests import TESTS, ColumnTests, Moments, each_column, ranking
 from discrim.methods.analysis import Analysis, Traits
 from discrim.methods.training import Training
 from discrim.options import NoOptions, check_choice, check_number, read_options
