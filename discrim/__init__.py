@@ -30,6 +30,8 @@ _HOMES = {
     "importance": "studies.importance",
     "screen": "studies.screening",
     "screening_curve": "studies.screening",
+    "salazar_methods": "studies.salazar",
+    "salazar_scenarios": "studies.salazar",
     "read": "frames.files",
     "roc": "inference.roc",
     "simulate": "studies.simulate",

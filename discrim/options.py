@@ -28,6 +28,8 @@ _OTHER_SPELLINGS = {
     "param_grid": "grid",
     "ranges": "grid",
     "scoring": "metric",
+    "n_repeats": "permutations",
+    "train_size": "train_share",
     "learning_rate": "shrinkage",
     "max_depth": "interaction_depth",
     "max_iter": "maxit",

@@ -47,7 +47,7 @@ def predict_split(
     relearn: bool = True,
 ) -> Predicted:
     """Fit each setting of the options. `relearn` takes knots and the like from the split too."""
-    train = _trainable(training, split.train)
+    train = trainable(training, split.train)
     if relearn and training.blueprint.learns:
         inner = analysis.on_rows(training.rows[train], seed, training)
         part = inner.training()
@@ -57,19 +57,19 @@ def predict_split(
         part, test, rows = training.take(train), training.predictors(split.test), split.test
     kind = fit_class(analysis.method)
     held = kind.held_out(inner, part, settings, test, RRandom(seed), probabilities)
-    return _among_all(training.classes, part.classes, rows, held)
+    return among_all(training.classes, part.classes, rows, held)
 
 
 def refit_and_predict(fit: Fit, split: Split, seed: int, probabilities: bool) -> Predicted:
     """Learn everything again, the search that chose `fit` included."""
     training = fit._training
-    refit = fit._refit(_trainable(training, split.train), seed)
+    refit = fit._refit(trainable(training, split.train), seed)
     test, rows = _test_rows(fit._analysis, training, refit._training, split)
     options = refit.PredictOptions()
     held = HeldOut(
         refit._decide(test, options), refit._probabilities(test, options) if probabilities else None
     )
-    return _among_all(training.classes, refit._training.classes, rows, [held])
+    return among_all(training.classes, refit._training.classes, rows, [held])
 
 
 def split_warnings(
@@ -92,7 +92,7 @@ def warn_once(warnings: Sequence[DiscrimWarning]) -> None:
         warn(f"{warnings[0]}{more}", type(warnings[0]))
 
 
-def _trainable(training: Training, rows: Ints) -> Ints:
+def trainable(training: Training, rows: Ints) -> Ints:
     """A class whose rows here all have weight 0 is as good as absent."""
     if training.weights is None or training.proportions is not None:
         return rows
@@ -107,7 +107,7 @@ def _test_rows(
     return test, split.test[usable]
 
 
-def _among_all(whole: Classes, seen: Classes, rows: Ints, held: Sequence[HeldOut]) -> Predicted:
+def among_all(whole: Classes, seen: Classes, rows: Ints, held: Sequence[HeldOut]) -> Predicted:
     """A class that the training rows lacked is never predicted, and has probability 0."""
     codes = np.array([each.codes for each in held])
     given = [each.probabilities for each in held]

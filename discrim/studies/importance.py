@@ -25,7 +25,7 @@ from discrim.random import RRandom
 from discrim.random.seeds import read_seed, stream
 from discrim.report.summary import Section, Summary
 from discrim.runtime.jobs import in_jobs
-from discrim.studies.folds import _among_all, _trainable, fold_seeds, split_warnings, warn_once
+from discrim.studies.folds import among_all, trainable, fold_seeds, split_warnings, warn_once
 from discrim.studies.metrics import METRICS, Scorer
 from discrim.studies.resampling import Resampling, Split
 
@@ -204,7 +204,7 @@ def _new_rows(fit: Fit, scorer: Scorer, table: Table) -> _Scored:
 def _score_split(fit: Fit, table: Table, scorer: Scorer, task: tuple[Split, Ints, int]) -> _Scores:
     split, donors, seed = task
     if len(split.pool):
-        fit = fit._refit(_trainable(fit._training, split.train), seed)
+        fit = fit._refit(trainable(fit._training, split.train), seed)
     rows, blueprint = split.test, fit._training.blueprint
     plain = _scores(fit, scorer, table.take(rows), rows)[0]
     # Several permutations go through the fit as one table, as far as memory allows.
@@ -230,7 +230,7 @@ def _scores(fit: Fit, scorer: Scorer, table: Table, rows: Ints) -> list[float]:
     for kept in versions:
         start, end = end, end + kept.sum()
         held = HeldOut(codes[start:end], None if shares is None else shares[start:end])
-        predicted = _among_all(scorer.training.classes, fit._training.classes, rows[kept], [held])
+        predicted = among_all(scorer.training.classes, fit._training.classes, rows[kept], [held])
         scores.append(float(scorer(predicted)[0]))
     return scores
 
