@@ -164,6 +164,6 @@ def _refuse_compound_terms(expansion: Expansion, variables: Mapping[str, Variabl
         if len(term) > 1 or len(variables[term[0]].suffixes) > 1:
             kind = "is an interaction" if len(term) > 1 else "has several columns"
             raise DiscrimError(
-                f"The term {':'.join(term)!r} {kind}, but trees take single variables and find "
-                "interactions and curves themselves. List the variables with +."
+                f"The term {':'.join(term)!r} {kind}, but trees (which find interactions and "
+                "curves themselves) and screening take single variables. List them with +."
             )
