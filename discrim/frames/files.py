@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -89,7 +89,7 @@ def read(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     if not isinstance(path, str | os.PathLike):
         raise DiscrimError(f"path must be the path of a file, not a {type(path).__name__}.")
     file = Path(os.path.expanduser(path))
-    kind = _BY_SUFFIX.get(file.suffix.lower(), _TEXT)
+    kind = _format(file)
     checked = read_options(kind.options, options, f"Reading {kind.name}")
     if not os.path.exists(file):
         hint = "" if file.suffix else " Bundled data sets come from discrim.data.load(name)."
@@ -104,6 +104,15 @@ def read(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     except Exception as error:  # each library has its own errors for a damaged file
         cause = " ".join(str(error).split()) or type(error).__name__
         raise DiscrimError(f"Cannot read {file.name!r} as {kind.name}: {cause}") from error
+
+
+def options_for(path: str | os.PathLike[str]) -> list[str]:
+    """The options that `read` takes for a file of this name."""
+    return [field.name for field in fields(_format(Path(path)).options)]
+
+
+def _format(file: Path) -> _Format:
+    return _BY_SUFFIX.get(file.suffix.lower(), _TEXT)
 
 
 def _require_library(kind: _Format) -> None:
