@@ -10,11 +10,12 @@ import pandas as pd
 
 from discrim.arrays import Floats, Ints
 from discrim.errors import DiscrimError
+from discrim.plots.kinds import Kinds, Plottable
 from discrim.report.summary import Section
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Confusion:
+class Confusion(Plottable):
     """Actual classes (rows) against predicted ones (columns).
 
     `n_missing` counts the rows left out because they had no actual or no predicted class.
@@ -67,6 +68,11 @@ class Confusion:
     def section(self, key: str, title: str) -> Section:
         """The table as a part of a summary."""
         return Section(key, title, self.table, note=self._error_line())
+
+    def _kinds(self) -> Kinds:
+        from discrim.inference.pictures import CONFUSION
+
+        return CONFUSION
 
     def __repr__(self) -> str:
         return f"{self.table.to_string()}\n\n{self._error_line()}"

@@ -54,7 +54,8 @@ def curves(
     note: str = "",
 ) -> Any:
     """A panel for each heading and its curves, on one vertical scale. `square` is 0 to 1."""
-    size = (2.7, 2.2) if len(panels) > 1 else (3.8, 3.8) if square else (4.8, 3.4)
+    width = 2.6 if len(panels) > 1 else 3.8 if square else 4.6
+    size = width, width * (1 if square else 0.78)
     sheet, keys = Sheet(ax, title, size, len(panels)), dict[str, Line2D]()
     for at, (ax, (name, members)) in enumerate(zip(sheet.panels, panels, strict=True)):
         if at:
@@ -68,7 +69,7 @@ def curves(
         _scale(sheet, ax, index, log)
         if square:
             ax.plot([0, 1], [0, 1], gid="diagonal", **REFERENCE)
-            ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal", anchor="W")
+            ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         if len(panels) > 1:
             sheet.heading(ax, name)
         first = at % sheet.columns == 0

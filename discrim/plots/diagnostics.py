@@ -26,6 +26,7 @@ def diagnostics(ax: Any, cloud: Cloud, named: pd.Series, binned: pd.DataFrame, n
     for at, (x, y) in _PANELS.items():
         ax, pair = sheet.panels[at], cloud.table.iloc[:, [x, y]]
         cloud.draw(sheet, ax, x, y, scale=0.6)
+        ax.plot(*pair.to_numpy()[named.index].T, "o", mfc="none", color=INK, ms=6, mew=0.7)
         labels = Labels(ax)
         for row, name in named.items():
             labels.add(name, pair.iloc[row])

@@ -17,7 +17,8 @@ from discrim.plots.points import Cloud
 from discrim.plots.sheet import Sheet
 from discrim.plots.style import INK, REFERENCE, brief, colour, marker
 
-_MOST_CENTROIDS_NAMED = 15
+# Beyond this, names at the centroids would hide the picture, and the legend has to do.
+_MOST_LETTERS_AT_CENTROIDS = 80
 
 
 def scores(
@@ -36,10 +37,11 @@ def scores(
     cloud.draw(sheet, ax, scale=1 if arrows is None else 0.6)
     for code, outline in outlines.items():
         ax.plot(*outline.T, color=colour(code), linewidth=1.2, gid="ellipse")
+    letters = sum(2 + len(str(name)) for name in cloud.classes) * (1 if arrows is None else 2)
     for code, centre in zip(centroids.index, centroids.to_numpy(), strict=True):
         look: dict[str, Any] = {"marker": marker(code), "color": colour(code), "ms": 9, "mec": INK}
         ax.plot(*centre, zorder=5, gid="centroid", **look)
-        if len(centroids) <= _MOST_CENTROIDS_NAMED:
+        if letters <= _MOST_LETTERS_AT_CENTROIDS:
             labels.add(cloud.classes[code], centre, size=9, weight="bold")
     if arrows is not None:
         _arrows(sheet, labels, arrows)
@@ -119,7 +121,8 @@ def _diagonal(ax: Axes, cloud: Cloud, column: int) -> None:
     values, codes = cloud.positions(column), cloud.codes[cloud.shown]
     low, high = ax.get_xlim()
     by_level = isinstance(cloud.table.dtypes.iloc[column], pd.CategoricalDtype)
-    edges = np.linspace(low, high, round(high - low) + 1 if by_level else 19)
+    bins = high - low if by_level else np.clip(1.3 * np.sqrt(len(values)), 8, 24)
+    edges = np.linspace(low, high, round(bins) + 1)
     shares = {
         code: np.histogram(values[codes == code], edges)[0] / np.sum(codes == code)
         for code in np.unique(codes)

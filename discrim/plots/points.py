@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 
 from discrim.arrays import Floats, Ints
 from discrim.plots.sheet import Sheet
-from discrim.plots.style import class_key, colour, marker
+from discrim.plots.style import area, class_key, colour, marker
 
 MOST_POINTS = 4_000
 _LEAST_OF_A_CLASS = 50
@@ -55,15 +55,26 @@ class Cloud:
     def draw(self, sheet: Sheet, ax: Axes, x: int = 0, y: int = 1, scale: float = 1) -> None:
         """Plot column `y` against column `x`, with the smaller classes on top."""
         codes, across, up = self.codes[self.shown], self.positions(x), self.positions(y)
-        area = scale * np.interp(len(codes), [100, 1000, MOST_POINTS], [24, 11, 6])
+        size = scale * np.interp(len(codes), [100, 1000, MOST_POINTS], [24, 11, 6])
         alpha = np.interp(len(codes), [100, MOST_POINTS], [0.85, 0.5])
         sizes = np.bincount(codes)
         for code in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
             look: dict[str, Any] = {"color": colour(code), "marker": marker(code), "alpha": alpha}
             own, label = codes == code, str(self.classes[code])
-            ax.scatter(across[own], up[own], area, linewidths=0, label=label, gid="rows", **look)
+            ax.scatter(
+                across[own],
+                up[own],
+                size * area(code),
+                linewidths=0,
+                label=label,
+                gid="rows",
+                **look,
+            )
         if len(codes) < len(self.codes):
-            sheet.note(f"A sample of {len(codes):,} of the {len(self.codes):,} rows is drawn.")
+            extremes = ", with the most extreme" * (self.kept is not None)
+            sheet.note(
+                f"A sample of {len(codes):,} of {len(self.codes):,} rows is drawn{extremes}."
+            )
 
     def name_levels(self, sheet: Sheet, ax: Axes, side: str, column: int) -> None:
         """If a column is categorical, write its levels along that side."""

@@ -22,7 +22,7 @@ _MARGIN: dict[str, Any] = {"colors": INK, "linewidths": 0.7, "linestyles": "dash
 class Plane(NamedTuple):
     """Class codes, -1 for none, with a row for each of `y` and a column for each of `x`.
 
-    `margins` are decision values on the same grid, and `support` marks rows of the cloud.
+    Each of `margins` is on the same grid and is outlined at 1. `support` marks rows of the cloud.
     """
 
     x: Floats
@@ -41,9 +41,9 @@ def regions(ax: Any, plane: Plane, cloud: Cloud, note: str) -> Any:
     cloud.draw(sheet, ax)
     if plane.support is not None:
         keys.append(_ring(ax, cloud, plane.support[cloud.shown]))
-    crossed = [values for values in plane.margins if (np.abs(values) > 1).any()]
+    crossed = [values for values in plane.margins if (values > 1).any() and (values < 1).any()]
     for values in crossed:
-        ax.contour(plane.x, plane.y, values, [-1, 1], **_MARGIN).set_gid("margin")
+        ax.contour(plane.x, plane.y, values, [1], **_MARGIN).set_gid("margin")
     if crossed:
         keys.append(Line2D([], [], color=INK, linewidth=0.7, linestyle="--", label="Margin"))
     for column, side in enumerate("xy"):

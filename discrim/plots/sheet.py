@@ -215,7 +215,7 @@ class Sheet:
     def _shrink(self, ax: Any) -> None:
         """Pull in a panel whose text would run into its neighbours or off the figure."""
         box, needed, inch = ax.bbox.frozen(), ax.get_tightbbox(), self._figure.dpi
-        allowed = np.maximum(box.p0 - (0.65 * inch, 0.55 * inch), 0)
+        allowed = np.maximum(box.p0 - (0.65 * inch, 0.55 * inch), 0.1 * inch)
         left, bottom = np.clip(allowed - needed.p0, 0, 0.35 * box.size)
         right = np.clip(needed.x1 - box.x1 - 0.1 * inch, 0, 0.45 * box.width)
         smaller = Bbox.from_extents(box.x0 + left, box.y0 + bottom, box.x1 - right, box.y1)

@@ -13,6 +13,7 @@ _COLOURS = (
 )
 # One more than the colours, so that 110 classes differ in one or the other.
 _MARKERS = "o^sDvPX<>ph"
+_AREAS = {"s": 0.8, "D": 0.75, **dict.fromkeys("^v<>PX", 1.35)}
 
 INK = "#222222"
 GREY = "#8a8a8a"
@@ -30,6 +31,11 @@ def colour(place: int | None) -> str:
 def marker(place: int | None) -> str:
     """The marker of a class."""
     return _MARKERS[(place or 0) % len(_MARKERS)]
+
+
+def area(place: int) -> float:
+    """What evens out the ink of the markers, which matplotlib makes equally wide."""
+    return _AREAS.get(marker(place), 1.0)
 
 
 def class_key(place: int, label: object) -> Line2D:

@@ -15,6 +15,7 @@ from discrim.arrays import Ints
 from discrim.inference.classifier_tests import Significance, adjusted_p, cochran_q
 from discrim.inference.confusion import Confusion
 from discrim.inference.roc import Roc
+from discrim.plots.kinds import Kinds, Plottable
 from discrim.random import RRandom
 from discrim.random.seeds import read_seed
 from discrim.report.summary import Section, Summary
@@ -26,7 +27,7 @@ _TEST_FORMATS = {"difference": ".4f", "statistic": ".3f", "p": "p", "p_adjusted"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Plottable):
     """The result of `discrim.compare`.
 
     A method that failed has missing rates in `table`, its reasons in `failures`, and no part in
@@ -213,13 +214,18 @@ class Comparison:
         ]
         return self._report(self.warnings, sections)
 
+    def _kinds(self) -> Kinds:
+        from discrim.studies.pictures import COMPARISON
+
+        return COMPARISON
+
     def __repr__(self) -> str:
         failed = len(self._records) - len(self._sound)
         return repr(self._report(self.warnings[:failed], self._main_sections()))
 
     def _report(self, warnings: list[str], sections: list[Section]) -> Summary:
         heading = [*self._contest.heading, *(f"Warning: {text}" for text in warnings)]
-        return Summary("Comparison of methods", heading, sections)
+        return Summary("Comparison of methods", heading, sections, self._figures)
 
     def _main_sections(self) -> list[Section]:
         baseline = self.baseline.to_frame().T.assign(seconds=0.0)

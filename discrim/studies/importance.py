@@ -21,11 +21,12 @@ from discrim.frames.columns import Column
 from discrim.frames.table import Table, as_table
 from discrim.methods.base import Fit, HeldOut
 from discrim.options import NoOptions, check_choice, check_number, read_options
+from discrim.plots.kinds import Kinds, Plottable
 from discrim.random import RRandom
 from discrim.random.seeds import read_seed, stream
 from discrim.report.summary import Section, Summary
 from discrim.runtime.jobs import in_jobs
-from discrim.studies.folds import among_all, trainable, fold_seeds, split_warnings, warn_once
+from discrim.studies.folds import among_all, fold_seeds, split_warnings, trainable, warn_once
 from discrim.studies.metrics import METRICS, Scorer
 from discrim.studies.resampling import Resampling, Split
 
@@ -34,7 +35,7 @@ _CELLS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Importance:
+class Importance(Plottable):
     """The result of `discrim.importance`. `baseline` is the metric with nothing shuffled."""
 
     _increases: dict[str, Floats]
@@ -71,7 +72,12 @@ class Importance:
         """The report."""
         note = f"With nothing shuffled, {self.metric} is {self.baseline:.4f}."
         section = Section("importance", f"Rise in {self.metric}", self.table, note, ".4f")
-        return Summary("Permutation importance", self._heading, [section])
+        return Summary("Permutation importance", self._heading, [section], self._figures)
+
+    def _kinds(self) -> Kinds:
+        from discrim.studies.pictures import IMPORTANCE
+
+        return IMPORTANCE
 
     def __repr__(self) -> str:
         return repr(self.summary())

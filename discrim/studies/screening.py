@@ -18,6 +18,7 @@ from discrim.inference.variable_tests import TESTS, ColumnTests, Moments, each_c
 from discrim.methods.analysis import Analysis, Traits
 from discrim.methods.training import Training
 from discrim.options import NoOptions, check_choice, check_number, read_options
+from discrim.plots.kinds import Kinds, Plottable
 from discrim.random import RRandom
 from discrim.random.seeds import read_seed, stream
 from discrim.report.summary import Section, Summary
@@ -91,7 +92,7 @@ def screen(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ScreeningCurve:
+class ScreeningCurve(Plottable):
     """The result of `discrim.screening_curve`."""
 
     _contest: Contest
@@ -137,6 +138,11 @@ class ScreeningCurve:
         kept = Section("selected", title, self.selected, formats=".2f", most_rows=20)
         return self._report(self.warnings, kept)
 
+    def _kinds(self) -> Kinds:
+        from discrim.studies.pictures import SCREENING
+
+        return SCREENING
+
     def __repr__(self) -> str:
         failed = sum(bool(record.failures) for record in self._records.values())
         return repr(self._report(self.warnings[:failed]))
@@ -153,7 +159,8 @@ class ScreeningCurve:
             "point of a curve is optimistic, as the best of several."
         )
         curve = Section("curve", "Held-out performance", self.table[list(RATES)], note, ".4f")
-        return Summary("Error against the number of variables kept", heading, [curve, *more])
+        title = "Error against the number of variables kept"
+        return Summary(title, heading, [curve, *more], self._figures)
 
 
 def screening_curve(

@@ -26,6 +26,7 @@ from discrim.methods.gtb.options import (
 from discrim.methods.gtb.tables import grid_axis, tree_table
 from discrim.methods.training import Training
 from discrim.options import check_choice, check_number
+from discrim.plots.kinds import Kinds
 from discrim.random import RRandom
 from discrim.report.summary import Section
 from discrim.runtime.threads import thread_limit
@@ -298,6 +299,11 @@ class GtbFit(Fit):
         return tree_table(self._forest, int(position), k, column_variables(self._training))
 
     # ---- Output -------------------------------------------------------------------------------
+
+    def _kinds(self) -> Kinds:
+        from discrim.methods.pictures.boosting import KINDS
+
+        return KINDS
 
     def _printed(self) -> str:
         return output.printed(self)

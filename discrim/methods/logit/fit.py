@@ -21,6 +21,7 @@ from discrim.methods.logit.cautions import Separation, check_fit
 from discrim.methods.logit.model import LogitModel
 from discrim.methods.logit.options import LogitOptions, PredictOptions
 from discrim.methods.training import Training
+from discrim.plots.kinds import Kinds
 from discrim.random import RRandom
 from discrim.report.summary import Section
 
@@ -235,6 +236,11 @@ class LogitFit(Fit):
         return pd.DataFrame(self._padded(values), index=self._labels, columns=columns)
 
     # ---- Output -------------------------------------------------------------------------------
+
+    def _kinds(self) -> Kinds:
+        from discrim.methods.pictures.logit import kinds
+
+        return kinds(self)
 
     def _fit_table(self) -> pd.DataFrame:
         names = "null_deviance df_null deviance df_residual log_likelihood aic bic iterations"

@@ -172,7 +172,7 @@ def _histogram(
     at = view.positions(function, 1)
     cloud, counts = view.cloud(at, newdata)
     scores, k = cloud.table.iloc[:, 0], len(cloud.classes)
-    bins = int(np.clip(2.5 * np.sqrt(len(scores)), 12, 80)) if bins is None else bins
+    bins = int(np.clip(2 * np.sqrt(len(scores)), 12, 80)) if bins is None else bins
     check_number("bins", bins, whole=True, at_least=1, at_most=1000)
     edges = np.histogram_bin_edges(scores, int(bins))
     cells = np.histogram2d(cloud.codes, scores, [np.arange(k + 1), edges], weights=counts)[0]

@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 _MOST_STEPS, _LEAST_STEPS = 300, 30
 _MOST_CELLS = 20_000_000
 _MOST_HELD_LISTED = 12
-_MOST_CLASSES_WITH_MARGINS = 4
 
 
 class _Slice(NamedTuple):
@@ -51,18 +50,17 @@ def regions(
 def regions_with_margins(
     fit: SvmFit, ax: Any, *, variables: Any = None, at: Any = None, newdata: Any = None
 ) -> Any:
-    """As `regions`, with the support vectors and each machine's margins where it decides."""
+    """As `regions`, with the support vectors and where a class wins every contest by 1."""
     _, plane, cases, cloud, note = cut = _slice(fit, variables, at, newdata)
     if newdata is None:
         plane = plane._replace(support=np.isin(cases.places, fit.support))
-    if len(fit.classes) <= _MOST_CLASSES_WITH_MARGINS:
-        values = fit.decision_function(cut.grid).to_numpy().T.reshape(-1, *plane.codes.shape)
-        machines, margins = fit._machines, []
-        for sides, machine in zip(machines.contests.sides, values, strict=True):
-            decides = machines.contests.against_rest or np.isin(plane.codes, machines.labels[sides])
-            margins.append(np.where(decides, machine, np.nan))
-        plane = plane._replace(margins=margins)
-    return drawing.regions(ax, plane, cloud, note)
+    values = fit.decision_function(cut.grid).to_numpy().T.reshape(-1, *plane.codes.shape)
+    contests, margins = fit._machines.contests, []
+    for rank in range(len(fit.classes)):
+        first, second = (contests.sides == rank).T
+        second = ~first if contests.against_rest else second
+        margins.append(np.concatenate([values[first], -values[second]]).min(axis=0))
+    return drawing.regions(ax, plane._replace(margins=margins), cloud, note)
 
 
 def _slice(fit: Fit, variables: Any, at: Any, newdata: Any) -> _Slice:

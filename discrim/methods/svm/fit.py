@@ -20,6 +20,7 @@ from discrim.methods.svm import output
 from discrim.methods.svm.columns import learn_columns
 from discrim.methods.svm.options import SvmOptions, default_grid, make_plan
 from discrim.methods.training import Training
+from discrim.plots.kinds import Kinds
 from discrim.random import RRandom
 from discrim.report.summary import Section
 from discrim.runtime.threads import thread_limit
@@ -101,6 +102,11 @@ class SvmFit(Fit):
 
     def _probabilities(self, rows: Predictors, options: Any) -> Floats:
         return class_probabilities(self._machines, self._sigmoids, self._columns.of(rows.x))
+
+    def _kinds(self) -> Kinds:
+        from discrim.methods.pictures import SVM
+
+        return SVM
 
     def _printed(self) -> str:
         return output.printed(self)
