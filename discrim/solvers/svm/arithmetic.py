@@ -16,6 +16,7 @@ from discrim.runtime.jit import jit
 entry = jit(_nrt=False)
 inner = jit(_nrt=False, no_cpython_wrapper=True)
 inlined = jit(_nrt=False, no_cpython_wrapper=True, forceinline=True)
+spliced = jit(inline="always")  # compiled only as part of its one caller, which saves time
 
 # In compiled code `int` keeps an unsigned or literal type, which would mean a second compilation.
 index: Any = np.int64

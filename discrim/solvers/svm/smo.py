@@ -22,11 +22,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from discrim.arrays import Floats, Ints
-from discrim.solvers.svm.arithmetic import LANES, index, inlined, inner, larger, padded, smaller
+from discrim.solvers.svm.arithmetic import (
+    LANES,
+    index,
+    inlined,
+    inner,
+    larger,
+    padded,
+    smaller,
+    spliced,
+)
 from discrim.solvers.svm.gram import Cache
 from discrim.solvers.svm.kernels import aligned
 
-SOLVED, PAUSED = -1, -2
+SOLVED, PAUSED, _NONE = -1, -2, -3
 
 _STATE = np.dtype(
     [
@@ -97,62 +106,72 @@ def start(smo: Smo, n: int) -> None:
 @inner
 def iterate(smo: Smo, cache: Cache, setting: Any, most_steps: int, most_work: int) -> int:
     """Take steps, and answer SOLVED, PAUSED once `most_work` is done, or a row it needs."""
-    state, order, up, low, own = smo.state[0], smo.order, smo.up, smo.low, smo.own
-    while state.work < most_work:
+    state, needed = smo.state[0], _NONE
+    while needed == _NONE and state.work < most_work:
         gap = state.top - state.bottom
         shrinks = state.until_shrink == 0 and setting.shrinking != 0
         stops = gap < setting.tolerance or state.steps >= most_steps
+        # Rows set aside come back once when the end is near, and again before any stop.
         nearly = shrinks and not state.restored_once and gap <= 10 * setting.tolerance
         if (nearly if shrinks else stops) and state.active < state.n:
             needed = _restore(smo, cache)
-            if needed >= 0:
-                return needed
-            if not shrinks:
-                _find_extremes(state, up, low)
+            if needed == _NONE and not shrinks:
+                _find_extremes(state, smo.up, smo.low)
                 state.until_shrink = 1
-                continue
-        if shrinks:
+        elif shrinks:
             state.restored_once |= nearly
-            _shrink(state, order, up, low, own)
-            _find_extremes(state, up, low)
-            continue
-        if stops:
+            _shrink(state, smo.order, smo.up, smo.low, smo.own)
+            _find_extremes(state, smo.up, smo.low)
+        elif stops:
             return SOLVED
+        else:
+            needed = _step(smo, cache, padded(state.n) * setting.shrinking)
+    return PAUSED if needed == _NONE else needed
 
-        i, length = state.i, padded(state.active)
-        slot_i = cache.slot_of[order[i]]
-        if slot_i < 0:
-            return index(order[i])
-        cache.last_used[slot_i] = state.work
-        row_i = smo.gathered[0] if state.reordered else cache.rows[slot_i]
-        if state.j < 0:
-            _gather(cache.rows[slot_i], order, length * state.reordered, row_i)
-            state.j = _partner(low, own, row_i, length, state.top, own[i], smo.scratch)
-        j = state.j
-        slot_j = cache.slot_of[order[j]]
-        if slot_j < 0:
-            return index(order[j])
-        cache.last_used[slot_j] = state.work
-        row_j = smo.gathered[1] if state.reordered else cache.rows[slot_j]
-        _gather(cache.rows[slot_j], order, length * state.reordered, row_j)
 
-        u, w = order[i], order[j]
-        old_i, old_j = smo.coefficients[u], smo.coefficients[w]
-        limit_i, limit_j = smo.limits[u], smo.limits[w]
-        move = (up[i] - low[j]) / _curvature(own[i], own[j], row_i[j])
-        new_i, new_j = _moved(old_i, old_j, limit_i, limit_j, move)
-        smo.coefficients[u], smo.coefficients[w] = new_i, new_j
-        up[i], low[i] = _as_up_and_low(up[i], new_i, limit_i)
-        up[j], low[j] = _as_up_and_low(low[j], new_j, limit_j)
-        bounded, whole = smo.bounded_part, padded(state.n) * setting.shrinking
-        _subtract(bounded, _bounded_change(old_i, new_i, limit_i), cache.rows[slot_i], whole)
-        _subtract(bounded, _bounded_change(old_j, new_j, limit_j), cache.rows[slot_j], whole)
-        _update(state, up, low, row_i, row_j, new_i - old_i, new_j - old_j)
-        state.j = -1
-        state.until_shrink -= 1
-        state.steps += 1
-        state.work += length + 100
-    return PAUSED
+@spliced
+def _step(smo: Smo, cache: Cache, n_tracked: int) -> int:
+    """Optimise over the top row and its best partner, or name a kernel row that is needed."""
+    state, order, up, low, own = smo.state[0], smo.order, smo.up, smo.low, smo.own
+    i, u, length = state.i, index(order[state.i]), padded(state.active)
+    if not _is_cached(cache, u, state.work):
+        return u
+    whole_i = cache.rows[cache.slot_of[u]]
+    row_i = smo.gathered[0] if state.reordered else whole_i
+    if state.j < 0:
+        _gather(whole_i, order, length * state.reordered, row_i)
+        state.j = _partner(low, own, row_i, length, state.top, own[i], smo.scratch)
+    j, w = state.j, index(order[state.j])
+    if not _is_cached(cache, w, state.work):
+        return w
+    whole_j = cache.rows[cache.slot_of[w]]
+    row_j = smo.gathered[1] if state.reordered else whole_j
+    _gather(whole_j, order, length * state.reordered, row_j)
+
+    old_i, old_j = smo.coefficients[u], smo.coefficients[w]
+    limit_i, limit_j = smo.limits[u], smo.limits[w]
+    move = (up[i] - low[j]) / _curvature(own[i], own[j], row_i[j])
+    new_i, new_j = _moved(old_i, old_j, limit_i, limit_j, move)
+    smo.coefficients[u], smo.coefficients[w] = new_i, new_j
+    up[i], low[i] = _as_up_and_low(up[i], new_i, limit_i)
+    up[j], low[j] = _as_up_and_low(low[j], new_j, limit_j)
+    _subtract(smo.bounded_part, _bounded_change(old_i, new_i, limit_i), whole_i, n_tracked)
+    _subtract(smo.bounded_part, _bounded_change(old_j, new_j, limit_j), whole_j, n_tracked)
+    _update(state, up, low, row_i, row_j, new_i - old_i, new_j - old_j)
+    state.j = -1
+    state.until_shrink -= 1
+    state.steps += 1
+    state.work += length + 100
+    return _NONE
+
+
+@inlined
+def _is_cached(cache: Cache, row: int, now: int) -> bool:
+    """Whether a kernel row is at hand. If so it is marked as used, which keeps it there."""
+    slot = cache.slot_of[row]
+    if slot >= 0:
+        cache.last_used[slot] = now
+    return slot >= 0
 
 
 @inner
@@ -193,7 +212,7 @@ def _bounded_change(old: float, new: float, limit: float) -> float:
     return limit * (int(abs(new) >= abs(limit)) - int(abs(old) >= abs(limit)))
 
 
-@inner
+@inlined
 def _subtract(scores: Floats, factor: float, row: Floats, length: int) -> None:
     if factor != 0:
         for t in range(length):
@@ -215,7 +234,7 @@ def _last_position(values: Floats, length: int, wanted: float) -> int:
     return index(found)
 
 
-@inner
+@inlined
 def _partner(
     low: Floats, own: Floats, row: Floats, length: int, top: float, own_i: float, gains: Floats
 ) -> int:
@@ -232,7 +251,7 @@ def _partner(
     return j
 
 
-@inner
+@inlined
 def _update(
     state: Any, up: Floats, low: Floats, row_i: Floats, row_j: Floats, by_i: float, by_j: float
 ) -> None:
@@ -293,14 +312,13 @@ def _restore(smo: Smo, cache: Cache) -> int:
     for t in range(state.restored_up_to, state.active):
         if smo.up[t] == smo.low[t]:
             u = index(smo.order[t])
-            if cache.slot_of[u] < 0:
+            if not _is_cached(cache, u, state.work):
                 state.restored_up_to = t
                 return u
-            cache.last_used[cache.slot_of[u]] = state.work
             _subtract(scores, smo.coefficients[u], cache.rows[cache.slot_of[u]], state.n)
             state.work += state.n // 4 + 1
     for t in range(state.active, state.n):
         u = index(smo.order[t])
         smo.up[t], smo.low[t] = _as_up_and_low(scores[u], smo.coefficients[u], smo.limits[u])
     state.active, state.restored_up_to = state.n, 0
-    return -1
+    return _NONE
