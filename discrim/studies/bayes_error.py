@@ -37,7 +37,7 @@ def bayes_error(populations: Sequence[Population], priors: Floats) -> float:
     # Far in a tail, scipy's own formulas overflow on their way to 0 or 1.
     with serial_blas, np.errstate(all="ignore"):
         for measure in ("density", "mass"):
-            alike = np.flatnonzero(measures == measure)
+            alike = np.flatnonzero(measures == measure).tolist()
             if len(alike) > 1:
                 error += _among([populations[at] for at in alike], priors[alike])
     return float(error)

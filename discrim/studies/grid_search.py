@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,6 +63,14 @@ def _read_values(name: str, values: Any) -> list[Any]:
     if not read:
         raise DiscrimError(f"grid[{name!r}] has no values. Give at least one.")
     return read
+
+
+class Candidates(NamedTuple):
+    """For each point of a grid, its own values and all the method's options."""
+
+    grid: Grid
+    parameters: list[dict[str, Any]]
+    settings: list[Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,12 +161,23 @@ class GridSearch:
 
     def trials(self, analysis: Analysis, training: Training, rng: RRandom) -> Trials:
         """Score the grid on a prepared design, and leave `rng` where R's final fit would start."""
-        kind = fit_class(analysis.method)
+        trials = self.scored(analysis, training, self.candidates(analysis, training), rng)
+        skip_draws(fit_class(analysis.method), training, trials, rng)
+        return trials
+
+    def candidates(self, analysis: Analysis, training: Training) -> Candidates:
+        """Every setting of the grid."""
         grid = self._grid_for(analysis, training)
         # The first option varies fastest.
         combinations = product(*reversed(list(grid.values())))
         parameters = [dict(zip(grid, reversed(each), strict=True)) for each in combinations]
-        settings = [analysis.settings(**each) for each in parameters]
+        return Candidates(grid, parameters, [analysis.settings(**each) for each in parameters])
+
+    def scored(
+        self, analysis: Analysis, training: Training, candidates: Candidates, rng: RRandom
+    ) -> Trials:
+        """Score these settings. Only the splits are drawn from `rng`."""
+        kind, (grid, parameters, settings) = fit_class(analysis.method), candidates
         splits = self.resampling.splits(analysis, training, rng)
         scorer = Scorer(training, kind.traits.weights == "frequency", self.metric)
         if self.metric == "balanced_error":
@@ -167,7 +186,6 @@ class GridSearch:
         tasks = list(zip(splits, fold_seeds(rng.copy(), len(splits)), strict=True))
         heavy = len(training) >= HEAVY_ROWS
         outcomes = list(in_jobs(work, tasks, "Tuning", analysis.n_jobs, heavy=heavy))
-        _skip_draws(kind, training, settings, splits, rng)
         scores = np.array([scores for (scores, _), _ in outcomes]).T
         failures = {
             (setting, split): reason
@@ -208,13 +226,11 @@ def _score_split(
     return np.concatenate([score for score, _ in alone]), reasons
 
 
-def _skip_draws(
-    kind: type[Fit], training: Training, settings: list[Any], splits: list[Split], rng: RRandom
-) -> None:
+def skip_draws(kind: type[Fit], training: Training, trials: Trials, rng: RRandom) -> None:
     """R fits setting by setting, and split by split, from the one stream."""
     probe = rng.copy()
-    for setting in settings:
+    for setting in trials.settings:
         kind.skip_draws(training.codes, setting, probe)
     if probe != rng:  # most fits draw nothing
-        for setting, split in product(settings, splits):
+        for setting, split in product(trials.settings, trials.splits):
             kind.skip_draws(training.codes[split.train], setting, rng)

@@ -21,6 +21,7 @@ _KINDS = (
     "Give a scipy distribution with its parameters, such as norm(0, 1), or a function "
     "(rng, n) that returns n rows."
 )
+_UNFROZEN = f"It lacks its parameters. {_KINDS}"
 
 
 class Population(ABC):
@@ -60,7 +61,7 @@ class Univariate(Population):
         try:
             lowest = law.support()[0]
         except TypeError:
-            raise DiscrimError(f"It lacks its parameters. {_KINDS}") from None
+            raise DiscrimError(_UNFROZEN) from None
         if np.ndim(lowest):
             raise DiscrimError(
                 "Its parameters are arrays. For several variables use multivariate_normal, or a "
@@ -68,8 +69,9 @@ class Univariate(Population):
             )
         if np.isnan(lowest):
             raise DiscrimError("Its parameters are out of range. See scipy's page on it.")
-        # The newer interface gives a continuous law a pmf too, which is 0.
-        discrete = hasattr(law, "pmf") and law.pmf(law.median()) > 0
+        # In the newer interface every law has both a pdf and a pmf, and the base class is private.
+        bases = {kind.__name__ for kind in type(getattr(law, "dist", law)).__mro__}
+        discrete = bases & {"rv_discrete", "DiscreteDistribution"}
         self.measure = "mass" if discrete else "density"
 
     def _rows(self, rng: Generator, n: int) -> Any:
@@ -183,7 +185,9 @@ def read_population(given: Any) -> Population:
         return normal
     if not isinstance(given, type) and hasattr(given, "support") and hasattr(given, "cdf"):
         return Univariate(given)
-    if not callable(given) and hasattr(given, "rvs"):
+    if hasattr(given, "rvs"):
+        if callable(given):
+            raise DiscrimError(_UNFROZEN)
         return Multivariate(given)
     if callable(given):
         return Generated(given)

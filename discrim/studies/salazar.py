@@ -16,6 +16,7 @@ from scipy import stats
 
 from discrim.errors import DiscrimError
 from discrim.options import NoOptions, read_options
+from discrim.runtime.threads import serial_blas
 from discrim.studies.scenarios import Scenario
 
 _SIZES = ((20, 20), (50, 50), (100, 100), (20, 50), (50, 100), (20, 100))
@@ -35,7 +36,9 @@ _UNIVARIATE: dict[str, tuple[Any, Callable[[float], Any], Sequence[float]]] = {
     "normal-poisson": (stats.norm(), stats.poisson, (1, 2, 4, 5)),
     "normal-exponential": (stats.norm(), lambda d: stats.expon(scale=1 / d), (2, 0.5, 0.25, 0.2)),
 }
-_MULTIVARIATE = {"p": (2, 10, 20, 50, 200), "k": (1, 2, 3), "rho": (0.1, 0.3, 0.5, 0.7, 0.9)}
+_DIMENSIONS = (2, 10, 20, 50, 200)
+_MULTIPLES = (1, 2, 3)
+_CORRELATIONS = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 
 def salazar_scenarios(
@@ -87,7 +90,8 @@ def salazar_scenarios(
         first, second = tags.pop("sizes")
         name = _name(tags)
         if name not in by_name:
-            by_name[name] = Scenario(_populations(**tags), 1, tags)
+            with serial_blas:  # these matrices are too small for threads
+                by_name[name] = Scenario(_populations(**tags), 1, tags)
         scenarios[f"{name}, n = {first} + {second}"] = by_name[name].with_sizes([first, second])
     return scenarios
 
@@ -114,7 +118,7 @@ def _designs() -> Iterator[dict[str, Any]]:
     for family, (_, _, values) in _UNIVARIATE.items():
         for sizes, d in product(_SIZES, values):
             yield {"family": family, "p": 1, "d": d, "sizes": sizes}
-    for p, k, rho, sizes, d in product(*_MULTIVARIATE.values(), _SIZES, _SHIFTS):
+    for p, k, rho, sizes, d in product(_DIMENSIONS, _MULTIPLES, _CORRELATIONS, _SIZES, _SHIFTS):
         yield {"family": "multivariate-normal", "p": p, "k": k, "rho": rho, "d": d, "sizes": sizes}
 
 

@@ -132,8 +132,8 @@ def _blaming(at: int) -> Iterator[None]:
 
 
 def _read_sizes(sizes: Any, count: int) -> tuple[int, ...]:
-    each = [sizes] * count if isinstance(sizes, Real) else sizes
-    if np.ndim(each) != 1 or len(each) != count:
+    each: Any = [sizes] * count if isinstance(sizes, Real) else sizes
+    if np.array(each, dtype=object).shape != (count,):
         raise DiscrimError(
             f"sizes must be one number, or one for each of the {count} populations, not {sizes!r}."
         )

@@ -13,9 +13,11 @@ import pandas as pd
 from discrim.arrays import Floats
 from discrim.errors import DiscrimError, suggestion
 from discrim.options import check_choice, check_number
+from discrim.plots.kinds import Kinds, Plottable
 from discrim.report.summary import Section, Summary
 from discrim.runtime.threads import serial_blas
-from discrim.studies.replications import TROUBLES, Sampler, Tally, as_frame
+from discrim.studies.learners import TROUBLES, as_frame
+from discrim.studies.replications import Sampler, Tally
 from discrim.studies.scenarios import Scenario
 
 _KEYS = ("scenario", "method")
@@ -53,7 +55,7 @@ class Replication:
     seed: int
 
 
-class Simulation:
+class Simulation(Plottable):
     """The result of `discrim.simulate`."""
 
     def __init__(self, finished: Sequence[Cells], unfinished: Mapping[Any, Scenario]) -> None:
@@ -221,7 +223,13 @@ class Simulation:
             parts.append((f"class_{number}", f"Rates in class {number}", rates))
         sections = [self._rates_section(table)]
         sections += [Section(key, title, self._wide(v), formats=_RATES) for key, title, v in parts]
-        return Summary("Simulation study", self._heading(), sections + self._troubles(table))
+        sections += self._troubles(table)
+        return Summary("Simulation study", self._heading(), sections, self._figures)
+
+    def _kinds(self) -> Kinds:
+        from discrim.studies.pictures import SIMULATION
+
+        return SIMULATION
 
     def __repr__(self) -> str:
         table = self.table
@@ -253,7 +261,8 @@ class Simulation:
         if not counts.any(axis=None):
             return []
         note = "See .table for the counts by scenario, and .trouble for the messages."
-        failed = self.trouble.query("kind == 'failures'")["message"]
+        trouble = self.trouble
+        failed = trouble["message"][trouble["kind"] == "failures"]
         if len(failed):
             note = f"A rate is the mean of the replications that did not fail. {note} "
             note += f"The first failure, of {failed.index[0][1]}: {failed.iloc[0]}"
@@ -276,8 +285,7 @@ class Simulation:
         """A row a scenario: its tags and sizes, with the tag that varies in a panel at the end."""
         scenarios = [cells.sampler.scenario for cells in self._cells.values()]
         tags = pd.DataFrame([scenario.tags for scenario in scenarios])
-        sizes = pd.DataFrame([scenario.sizes for scenario in scenarios])
-        sizes.columns = [f"n{at + 1}" for at in sizes.columns]
+        sizes = pd.DataFrame([dict(enumerate(each.sizes, 1)) for each in scenarios]).add_prefix("n")
         last = next((list(each.tags)[-1:] for each in scenarios if each.tags), [])
         table = pd.concat([tags.drop(columns=last), sizes, tags[last]], axis=1)
         return table.set_axis(pd.Index(list(self._cells), name="scenario"))
