@@ -24,57 +24,67 @@ refitted <- function(formula) {{
   structure(class = "refitted", list(call = match.call(), terms = terms(formula),
     deviance = deviance(model), rank = attr(logLik(model), "df"), aic = AIC(model), nobs = {nobs}))
 }}
-.S3method("extractAIC", "refitted", function(fit, scale, k, ...) fit$rank * c(1, k - 2) + c(0, fit$aic))"""
+.S3method("extractAIC", "refitted",
+  function(fit, scale, k, ...) c(fit$rank, fit$aic + (k - 2) * fit$rank))"""
 
-_WILKS = """\
+# Roots of the two scatter matrices, and each term's columns in them.
+_SCATTER = """\
 x <- model.matrix(terms(frame), frame, contrasts); y <- model.response(frame)
 n <- if (is.null(model.weights(frame))) rep(1, nrow(x)) else model.weights(frame)
-residuals <- function(by) sqrt(n) * (x - (rowsum(n * x, by) / c(rowsum(n, by)))[by, , drop = FALSE])
-within <- residuals(y); total <- residuals(rep(1, nrow(x)))
+centred <- function(by) sqrt(n) * (x - (rowsum(n * x, by) / c(rowsum(n, by)))[by, , drop = FALSE])
+within <- centred(y); total <- centred(rep(1, nrow(x)))
 within[, colSums(within^2) <= 1e-26 * colSums(n * x^2)] <- 0
 within <- qr.R(qr(within, tol = 0)); total <- qr.R(qr(total, tol = 0))
 labels <- attr(terms(frame), "term.labels"); every <- seq_along(labels)
-holds <- attr(terms(frame), "factors") > 0
-inside <- crossprod(holds) == colSums(holds) & !diag(length(labels))  # the row in the column
+holds <- matrix(attr(terms(frame), "factors") > 0, ncol = length(labels))
+inside <- crossprod(holds) == colSums(holds) & !diag(length(labels))  # the row, in the column
 columns <- lapply(every, function(j) {  # less those of empty levels and cells
-  own <- attr(x, "assign") == j; both <- c(which(attr(x, "assign") %in% which(inside[, j])), which(own))
+  own <- which(attr(x, "assign") == j)
+  both <- c(which(attr(x, "assign") %in% which(inside[, j])), own)
   parts <- qr(within[, both, drop = FALSE])
-  intersect(both[parts$pivot[seq_len(parts$rank)]], which(own))
+  intersect(both[parts$pivot[seq_len(parts$rank)]], own)
 })
-axes <- lapply(columns, function(j) qr.Q(qr(within[, j, drop = FALSE])))
-volume <- function(root, model) 2 * sum(log(abs(diag(qr(root[, unlist(columns[model]), drop = FALSE], tol = 0)$qr))))
-log_wilks <- function(model) volume(within, model) - volume(total, model)
-tolerated <- function(model, j) {
+axes <- lapply(columns, function(j) qr.Q(qr(within[, j, drop = FALSE])))"""
+
+_TESTS = """\
+log_det <- function(root, model)
+  2 * sum(log(abs(diag(qr(root[, unlist(columns[model]), drop = FALSE], tol = 0)$qr))))
+log_wilks <- function(model) log_det(within, model) - log_det(total, model)
+admissible <- function(j, model) {
   parts <- qr(do.call(cbind, axes[c(model, j)]))
-  length(columns[[j]]) > 0 && parts$rank == ncol(parts$qr) &&
-    !any(inside[setdiff(every, model), j]) && max(diag(chol2inv(qr.R(parts)))) <= 1 / tolerance
+  length(columns[[j]]) > 0 && !any(inside[setdiff(every, model), j]) &&
+    parts$rank == ncol(parts$qr) && max(diag(chol2inv(qr.R(parts)))) <= 1 / tolerance
 }
-test <- function(j, others) {  # Rao's F
-  p <- length(columns[[j]]); q <- nlevels(y) - 1; change <- log_wilks(others) - log_wilks(c(others, j))
+rao <- function(j, model) {
+  others <- setdiff(model, j); change <- log_wilks(others) - log_wilks(c(others, j))
+  p <- length(columns[[j]]); q <- nlevels(y) - 1
   s <- if (p^2 + q^2 > 5) sqrt((p^2 * q^2 - 4) / (p^2 + q^2 - 5)) else 1
-  df2 <- s * (sum(n) - nlevels(y) - length(unlist(columns[others])) - (p - q + 1) / 2) - p * q / 2 + 1
-  f <- expm1(change / s) * df2 / (p * q)
-  c(term = j, partial = exp(-change), f = f, df1 = p * q, df2 = df2, p = pf(f, p * q, df2, lower.tail = FALSE))
+  df <- sum(n) - nlevels(y) - length(unlist(columns[others]))
+  df2 <- s * (df - (p - q + 1) / 2) - p * q / 2 + 1; f <- expm1(change / s) * df2 / (p * q)
+  c(j, exp(-change), f, p * q, df2, pf(f, p * q, df2, lower.tail = FALSE))
 }
-tests <- function(terms, model) as.data.frame(t(vapply(terms, function(j) test(j, setdiff(model, j)),
-  c(term = 0, partial = 0, f = 0, df1 = 0, df2 = 0, p = 0))))
-model <- NULL; path <- cbind(tests(NULL, NULL), wilks = numeric(), step = character())
-for (j in c(lower, if (direction == "backward") setdiff(every, lower))) if (tolerated(model, j)) model <- c(model, j)
+row <- c(term = 0, partial = 0, f = 0, df1 = 0, df2 = 0, p = 0)
+best <- function(terms, model, passes, sign) {
+  open <- as.data.frame(t(vapply(terms, rao, row, model))); open <- open[which(passes(open)), ]
+  head(open[order(sign * signif(open$p, 9), sign * signif(open$partial, 11)), ], 1)
+}"""
+
+_SEARCH = """\
+model <- NULL; path <- cbind(best(NULL, NULL, strong, 1), wilks = numeric(), step = character())
+for (j in c(lower, if (direction == "backward") setdiff(every, lower)))
+  if (admissible(j, model)) model <- c(model, j)
 seen <- toString(sort(model))
 while (nrow(path) < steps) {
-  free <- Filter(function(j) direction != "forward" && !j %in% lower && !any(inside[j, model]), model)
-  open <- tests(free, model); open <- open[which(weak(open)), ]
-  open <- open[order(-signif(open$p, 9), -signif(open$partial, 11)), ]
-  if (!nrow(open) && direction != "backward") {
-    open <- tests(Filter(function(j) tolerated(model, j), setdiff(every, model)), model)
-    open <- open[which(strong(open)), ]; open <- open[order(signif(open$p, 9), signif(open$partial, 11)), ]
-  }
-  if (!nrow(open)) break
-  j <- open$term[1]; leaves <- j %in% model
-  model <- if (leaves) setdiff(model, j) else c(model, j)
+  free <- Filter(function(j) !j %in% lower && !any(inside[j, model]), model)
+  move <- best(if (direction != "forward") free, model, weak, -1)
+  if (!nrow(move) && direction != "backward")
+    move <- best(Filter(function(j) admissible(j, model), setdiff(every, model)), model, strong, 1)
+  if (!nrow(move)) break
+  step <- paste(if (move$term %in% model) "-" else "+", labels[move$term])
+  model <- if (move$term %in% model) setdiff(model, move$term) else c(model, move$term)
   if (toString(sort(model)) %in% seen) break
   seen <- c(seen, toString(sort(model)))
-  path <- rbind(path, cbind(open[1, ], wilks = exp(log_wilks(model)), step = paste(if (leaves) "-" else "+", labels[j])))
+  path <- rbind(path, cbind(move, wilks = exp(log_wilks(model)), step = step))
 }
 path"""
 
@@ -82,11 +92,11 @@ path"""
 def proof(result: Stepwise, setup: Setup) -> Proof:
     """The rows of the search, the chosen fit, and R's own search to compare the steps with."""
     fit, path, scope = result.fit, result._path, result._scope
-    rows, notes = setup.rows, []
+    rows, shared = setup.rows, Proof()
     if scope.training.n_dropped:
         rows = setup.free_name("rows")
-        notes.append("Every model is fitted to the rows that are complete for the largest.")
-    shared = Proof(lines=[f"{rows} <- {setup.used_rows()}"] * len(notes), notes=notes)
+        note = "Every model is fitted to the rows that are complete for the largest."
+        shared = Proof(lines=[f"{rows} <- {setup.used_rows()}"], notes=[note])
     if isinstance(path, AicPath):
         return shared + _chosen_fit(fit) + _by_step(result, path, setup, rows)
     assert isinstance(path, WilksPath)
@@ -133,11 +143,14 @@ def _by_step(result: Stepwise, path: AicPath, setup: Setup, rows: Code | None) -
 
 def _shortcuts_that_fail(fit: Any, path: AicPath) -> list[str]:
     """Why R's `drop1` and `add1` would not score the candidates as the models they stand for."""
+    many = len(fit.classes) > 2
     aliased = any(move.score.rank == at[0].score.rank for at in path.history for move in at[1:])
     reasons = {
         "step would score a Firth fit's candidates by maximum likelihood": fit._options.firth,
         "step would score candidates whose factors R recodes on the old columns": path.recoded,
-        "step never drops an aliased term from multinom": aliased and len(fit.classes) > 2,
+        "step never drops an aliased term from multinom": aliased and many,
+        "step would rank multinom's candidates at k = 2": path.k != 2 and many,
+        "step would count rows of weight 0 as coefficients": path.n_rows < fit.nobs and not many,
     }
     return [f"{reason}, so each is fitted in full." for reason, met in reasons.items() if met]
 
@@ -157,7 +170,8 @@ def _by_determinants(result: Stepwise, path: WilksPath, setup: Setup) -> Proof:
         "strong": Code(f"function(test) test${strong}"),
         "weak": Code(f"function(test) test${weak}"),
     }
-    body = [*(f"{name} <- {rcode.literal(value)}" for name, value in settings.items()), _WILKS]
+    body = [f"{name} <- {rcode.literal(value)}" for name, value in settings.items()]
+    body += [_SCATTER, _TESTS, _SEARCH]
     lines = ["path <- local({", textwrap.indent("\n".join(body), "  "), "})"]
     columns = {"partial_wilks": "partial", **{n: n for n in ("wilks", "f", "df1", "df2", "p")}}
     moves = Check("steps", 'c("", path$step)', lambda: ["", *result.steps["step"]])

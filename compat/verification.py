@@ -33,7 +33,7 @@ class Verification:
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row a quantity: `difference` (over R's largest entry), `tolerance`, `verdict`, `note`."""
+        """By quantity: `difference` (over R's largest entry), `tolerance`, `verdict`, `note`."""
         index = pd.Index(list(self._judgements), name="quantity")
         return pd.DataFrame(list(self._judgements.values()), index=index)
 

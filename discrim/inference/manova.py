@@ -26,6 +26,16 @@ def f_test(f: Any, df1: Any, df2: Any) -> dict[str, Any]:
     return {"f": f, "df1": df1, "df2": df2, "p": fdtrc(df1, df2, f)}
 
 
+def rao_test(minus_log_wilks: Floats, p: Any, df_between: Any, df_within: Any) -> dict[str, Any]:
+    """Rao's F for Wilks' lambda of `p` variables. It is exact if `p` or `df_between` is 1 or 2."""
+    df = p * df_between
+    squares = p**2 + df_between**2 - 5
+    power = np.sqrt(np.where(squares > 0, ratio(df**2 - 4, squares), 1))
+    df2 = (df_within - (p - df_between + 1) / 2) * power - df / 2 + 1
+    with np.errstate(over="ignore"):
+        return f_test(np.expm1(minus_log_wilks / power) * df2 / df, df, df2)
+
+
 def sequential_tests(
     eigenvalues: Floats, p: int, df_between: float, df_within: float
 ) -> dict[str, Floats]:
@@ -36,11 +46,7 @@ def sequential_tests(
     df = columns * contrasts
     multiplier = df_within + df_between - (p + df_between + 1) / 2
     chi2 = multiplier * minus_log_wilks
-    squares = columns**2 + contrasts**2 - 5
-    power = np.sqrt(np.where(squares > 0, ratio(df**2 - 4, squares), 1))
-    df2 = multiplier * power - df / 2 + 1
-    with np.errstate(over="ignore"):
-        rao = f_test(np.expm1(minus_log_wilks / power) * df2 / df, df, df2)
+    rao = rao_test(minus_log_wilks, columns, contrasts, df_within)
     rao["p_f"] = rao.pop("p")
     return {"wilks": np.exp(-minus_log_wilks), "chi2": chi2, "df": df, "p": chdtrc(df, chi2), **rao}
 

@@ -11,7 +11,6 @@ are ever formed, so with k of p columns in, a step takes k p numbers and never p
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
 
 import numpy as np
 
@@ -31,22 +30,25 @@ class Sweep:
 
     def __init__(self, within: Floats, between: Floats) -> None:
         self._within, self._between = within, between
-        self.columns = np.empty(0, np.intp)
-        self._products = self._slopes = np.empty((0, within.shape[1]))
-        self._inverse = np.empty((0, 0))
+        self.columns: Ints = np.empty(0, np.intp)
+        self._products: Floats = np.empty((0, within.shape[1]))
+        self._slopes: Floats = np.empty((0, within.shape[1]))
+        self._inverse: Floats = np.empty((0, 0))
+        self._separate()
 
     def enter(self, columns: Iterable[int]) -> None:
         """Sweep these columns in."""
         for column in columns:
             products = self._within[:, column] @ self._within
             left = products - products[self.columns] @ self._slopes
-            pivot, slopes = left[column], np.append(self._slopes[:, column], -1.0)
-            inverse = np.outer(slopes, slopes / pivot)
+            pivot, own = left[column], np.append(self._slopes[:, column], -1.0)
+            inverse, slopes = _outer(own, own / pivot), _outer(own, left / -pivot)
             inverse[:-1, :-1] += self._inverse
-            swept = np.outer(slopes, left / -pivot)
-            swept[:-1] += self._slopes
-            self._products = np.vstack([self._products, products])
-            self._become(np.append(self.columns, column), swept, inverse)
+            slopes[:-1] += self._slopes
+            self._inverse, self._slopes = inverse, slopes
+            self._products = np.concatenate([self._products, products[None]])
+            self.columns = np.append(self.columns, column)
+        self._separate()
 
     def remove(self, columns: Iterable[int]) -> None:
         """Sweep these columns out."""
@@ -54,20 +56,20 @@ class Sweep:
             kept = self.columns != column
             at = kept.argmin()
             shares = self._inverse[kept, at] / self._inverse[at, at]
-            inverse = self._inverse[kept][:, kept] - np.outer(shares, self._inverse[at, kept])
-            swept = self._slopes[kept] - np.outer(shares, self._slopes[at])
-            self._products = self._products[kept]
-            self._become(self.columns[kept], swept, inverse)
+            self._slopes = self._slopes[kept] - _outer(shares, self._slopes[at])
+            self._inverse = self._inverse[kept][:, kept] - _outer(shares, self._inverse[at, kept])
+            self._products, self.columns = self._products[kept], self.columns[kept]
+        self._separate()
 
     def entering(self, blocks: Ints) -> tuple[Floats, Floats]:
         """Each block's -log partial lambda, and the least tolerance of any column once it is in."""
-        slopes = self._slopes[:, blocks]
-        explained = np.einsum("kti,ktj->tij", self._products[:, blocks], slopes)
+        slopes = self._slopes.take(blocks, axis=1)
+        explained = np.einsum("kti,ktj->tij", self._products.take(blocks, axis=1), slopes)
         roots = _inverse_roots(np.eye(blocks.shape[1]) - explained)
         others = self._inverse.diagonal()[:, None] + _squared(_times(slopes, roots))
         inflation = np.maximum(_squared(roots).max(axis=1), others.max(axis=0, initial=0))
-        left = self._scaled[:, blocks] - np.tensordot(self._scaled[:, self.columns], slopes, 1)
-        return np.log1p(_eigenvalues(_times(left, roots))).sum(axis=1), 1 / inflation
+        gains = _eigenvalues(_times(self._left.take(blocks, axis=1), roots))
+        return np.log1p(gains).sum(axis=1), 1 / inflation
 
     def leaving(self, blocks: Ints) -> tuple[Floats, Floats]:
         """Each block's -log partial lambda, and the least tolerance of its own columns."""
@@ -75,32 +77,19 @@ class Sweep:
         places[self.columns] = np.arange(len(self.columns))
         at = places[blocks]
         roots = _inverse_roots(self._inverse[at[:, :, None], at[:, None]])
-        coefficients = self._scaled[:, self.columns] @ self._inverse
-        shares = np.minimum(_eigenvalues(_times(coefficients[:, at], roots)), 1 - _ROUNDING)
+        shares = np.minimum(_eigenvalues(_times(self._coefficients[:, at], roots)), 1 - _ROUNDING)
         return -np.log1p(-shares).sum(axis=1), 1 / self._inverse.diagonal()[at].max(axis=1)
 
-    @property
-    def minus_log_wilks(self) -> float:
-        """That of the columns that are in."""
-        return float(np.log1p(self._separation[0]).sum())
-
-    @cached_property
-    def _separation(self) -> tuple[Floats, Floats]:
-        """The eigenvalues and eigenvectors of M - I."""
+    def _separate(self) -> None:
+        """Find lambda and, where M is the identity, the group means' residuals and weights."""
         between = self._between[:, self.columns]
-        values, vectors = np.linalg.eigh(between @ self._inverse @ between.T)
-        return np.maximum(values, 0), vectors
-
-    @cached_property
-    def _scaled(self) -> Floats:
-        """The between root, in coordinates where M is the identity."""
-        values, vectors = self._separation
-        return (vectors / np.sqrt(1 + values)).T @ self._between
-
-    def _become(self, columns: Ints, slopes: Floats, inverse: Floats) -> None:
-        self.columns, self._slopes, self._inverse = columns, slopes, inverse
-        for stale in ("_separation", "_scaled"):
-            vars(self).pop(stale, None)
+        coefficients = between @ self._inverse
+        values, vectors = np.linalg.eigh(coefficients @ between.T)
+        values = np.maximum(values, 0)
+        scale = (vectors / np.sqrt(1 + values)).T
+        self.minus_log_wilks = float(np.log1p(values).sum())
+        self._left = scale @ (self._between - between @ self._slopes)
+        self._coefficients = scale @ coefficients
 
 
 def orthonormal(own: Floats, given: Floats) -> Floats:
@@ -118,6 +107,10 @@ def orthonormal(own: Floats, given: Floats) -> Floats:
             axes, kept[at] = np.vstack([axes, rest / left]), True
     kept = kept[given.shape[1] :]
     return np.eye(len(kept))[:, kept] @ np.linalg.inv(np.linalg.qr(own[:, kept], mode="r"))
+
+
+def _outer(column: Floats, row: Floats) -> Floats:
+    return np.dot(column[:, None], row[None])  # BLAS, which np.outer does not use
 
 
 def _eigh(matrices: Floats) -> tuple[Floats, Floats]:

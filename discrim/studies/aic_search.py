@@ -59,11 +59,11 @@ class AicRule(Rule):
             )
 
     def search(self, scope: Scope) -> AicPath:
-        """Drop terms that are wholly aliased, last first; then make the best move while one helps."""
+        """Drop wholly aliased terms, last first; then make the best move while one helps."""
         judge = _Judge(scope)
         k = math.log(judge.bic_size) if self.criterion == "bic" else 2 if self.k is None else self.k
         formula = first = scope.formula(dict.fromkeys([*scope.start, *sorted(scope.lower)]))
-        history, chosen = [], []
+        history, chosen = [], list[int]()
         with progress("Selecting", None) as advance:
             while True:
                 labels = scope.labels(formula)
@@ -82,8 +82,8 @@ class AicRule(Rule):
         return AicPath(self, formula, first, k, n_rows, judge.recoded, history, chosen)
 
     def _open_moves(self, scope: Scope, labels: dict[int, str]) -> list[tuple[str, int]]:
-        drops = scope.droppable(labels) * (self.way != "forward")
-        adds = scope.addable(labels) * (self.way != "backward")
+        drops = [] if self.way == "forward" else scope.droppable(labels)
+        adds = [] if self.way == "backward" else scope.addable(labels)
         return [
             *((f"- {labels[term]}", term) for term in drops),
             *((f"+ {scope.terms[term].label}", term) for term in adds),

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from discrim.errors import DiscrimError, collected_warnings, listed
+from discrim.errors import DiscrimError, collected_warnings
 from discrim.formula.layout import Term
 from discrim.formula.parsed import Formula
 from discrim.methods.analysis import Analysis
@@ -76,36 +76,35 @@ class Path(ABC):
 class Scope:
     """The largest model, whose complete rows judge all the others. Terms are known by position.
 
-    `lower` holds the terms that must stay, and `start` those of the fit, in its order.
+    `lower` holds the terms that must stay, and `start` those of the fit, in its order. `fit`
+    is the largest model, if that has been fitted already.
     """
 
     analysis: Analysis
     training: Training
     lower: frozenset[int]
     start: tuple[int, ...]
+    fit: Fit | None
 
     @classmethod
     def of(cls, analysis: Analysis, bounds: Mapping[str, str], fit: Fit | None = None) -> Scope:
-        """Read the bounds, in which ``.`` is the model of `analysis`. `fit` may save a design."""
+        """Read the bounds, in which ``.`` is the model of `analysis`. `fit` is its fit."""
         dot = analysis._dot_columns(analysis.table)
         own = analysis.formula
-        named = {side: own.updated(text, dot) for side, text in bounds.items()}
-        if "upper" in named:
-            upper = named["upper"].expanded(dot)
-            analysis = replace(analysis, formula=own.with_terms(map(upper.code, upper.terms), dot))
+        named = {side: own.updated(text, dot).expanded(dot) for side, text in bounds.items()}
+        start, lower = own.expanded(dot), named["lower"].terms if "lower" in named else ()
+        if "upper" in named or not all(term in start.terms for term in lower):
+            parts = [named.get("upper", start), *([named["lower"]] if lower else [])]
+            codes = [part.code(term) for part in parts for term in part.terms]
+            analysis, fit = replace(analysis, formula=own.with_terms(codes, dot)), None
         with collected_warnings():  # the final fit gives those that still matter
-            training = fit._training if fit and "upper" not in named else analysis.training()
+            training = fit._training if fit else analysis.training()
         places = _places(training.blueprint.terms)
-        lower = named["lower"].expanded(dot).terms if "lower" in named else ()
-        outside = [":".join(term) for term in lower if frozenset(term) not in places]
-        if outside:
-            raise DiscrimError(
-                f"The lower scope has {listed(outside)}, which the upper scope (by default the "
-                "fit's own formula) lacks. Put such terms in both."
-            )
-        start = (places.get(frozenset(term)) for term in own.expanded(dot).terms)
-        forced = frozenset(places[frozenset(term)] for term in lower)
-        return cls(analysis, training, forced, tuple(at for at in start if at is not None))
+
+        def found(terms: Iterable[tuple[str, ...]]) -> tuple[int, ...]:
+            return tuple(places[term] for term in map(frozenset, terms) if term in places)
+
+        return cls(analysis, training, frozenset(found(lower)), found(start.terms), fit)
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -155,7 +154,7 @@ class Scope:
         return {places[frozenset(term)]: ":".join(term) for term in formula.expanded(()).terms}
 
     def on_same_rows(self, formula: Formula) -> Analysis:
-        """The analysis of a smaller model, kept from rows that only the largest finds incomplete."""
+        """The analysis of a smaller model, on the rows that are complete for the largest."""
         analysis = replace(self.analysis, formula=formula)
         if self.training.n_dropped:
             with collected_warnings():

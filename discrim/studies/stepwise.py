@@ -14,6 +14,7 @@ from discrim.methods.base import Fit
 from discrim.methods.classical import ClassicalFit
 from discrim.methods.logit import LogitFit
 from discrim.options import check_number, read_options
+from discrim.plots.kinds import Kinds, Plottable
 from discrim.random import RRandom
 from discrim.random.seeds import stream
 from discrim.report.summary import Section, Summary
@@ -23,11 +24,11 @@ from discrim.studies.scope import Path, Rule, Scope
 from discrim.studies.wilks_search import WilksRule
 
 # Fits that rest on scatter matrices are judged by those, and fits with a likelihood by that.
-_RULES: dict[type[Fit], type[Rule]] = {ClassicalFit: WilksRule, LogitFit: AicRule}
+_RULES: dict[type, type[Rule]] = {ClassicalFit: WilksRule, LogitFit: AicRule}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Stepwise:
+class Stepwise(Plottable):
     """The result of `discrim.stepwise`. `fit` is the chosen model, on the rows of the search."""
 
     _scope: Scope
@@ -76,7 +77,13 @@ class Stepwise:
         )
         title = "Moves left open from the chosen model"
         last = Section("candidates", title, left if len(left) else None, note, formats)
-        return Summary(self._path.title, self._heading, [self._steps_section, *earlier, last])
+        sections = [self._steps_section, *earlier, last]
+        return Summary(self._path.title, self._heading, sections, self._figures)
+
+    def _kinds(self) -> Kinds:
+        from discrim.studies.pictures import STEPWISE
+
+        return STEPWISE
 
     def __repr__(self) -> str:
         return repr(Summary(self._path.title, self._heading, [self._steps_section]))
@@ -200,5 +207,5 @@ def _rule_for(fit: object) -> type[Rule]:
             return rule
     raise DiscrimError(
         f"method={fit.method!r} has no Wilks' lambda or AIC of its own to select by. Select with "
-        "'lda', 'qda' or 'logit', then change the method with result.fit.update(method=...)."
+        "method='lda', 'qda' or 'logit'."
     )

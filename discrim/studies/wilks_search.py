@@ -5,18 +5,20 @@ The procedure is that of Jennrich (1977), in Statistical Methods for Digital Com
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from discrim.arrays import Floats, Ints
+from discrim.arrays import Floats, Ints, Mask
 from discrim.errors import DiscrimError, listed, warn
 from discrim.formula.parsed import Formula
-from discrim.inference.manova import f_test, ratio
+from discrim.inference.manova import rao_test
 from discrim.methods.base import Fit
+from discrim.methods.degeneracy import columns_are
+from discrim.methods.normal import NormalFit
 from discrim.options import check_number
 from discrim.runtime.progress import progress
 from discrim.solvers.scatter import Scatter, pooled_scatter
@@ -83,7 +85,7 @@ class WilksRule(Rule):
         model = _Model(scope)
         self._begin(model, scope)
         visited = {frozenset(model.terms)}
-        history, chosen = [self._open_moves(model, scope)], []
+        history, chosen = [self._open_moves(model, scope)], list[int]()
         with progress("Selecting", None) as advance:
             while len(chosen) != self.steps and (at := self._best(history[-1])) is not None:
                 term = int(history[-1].terms[at])
@@ -112,7 +114,7 @@ class WilksRule(Rule):
                 )
         for term in wanted:
             supported = scope.margins.get(term, set()).issubset(model.terms)
-            if supported and (model.entering([term])[1][:, _TOLERANCE] >= self.tolerance).any():
+            if supported and model.tolerance(term) >= self.tolerance:
                 model.move(term)
             else:
                 failed.append(scope.terms[term].label)
@@ -123,16 +125,18 @@ class WilksRule(Rule):
             )
 
     def _open_moves(self, model: _Model, scope: Scope) -> _Moves:
-        out, leaving = model.leaving(scope.droppable(model.terms) * (self.direction != "forward"))
-        new, entering = model.entering(scope.addable(model.terms) * (self.direction != "backward"))
-        entering[entering[:, _TOLERANCE] < self.tolerance, :_TOLERANCE] = np.nan
-        return _Moves(np.concatenate([out, new]), len(out), np.concatenate([leaving, entering]))
+        leaving = [] if self.direction == "forward" else scope.droppable(model.terms)
+        entering = [] if self.direction == "backward" else scope.addable(model.terms)
+        moves = model.tests(leaving, entering)
+        barred = ~moves.inside & (moves.table[:, _TOLERANCE] < self.tolerance)
+        moves.table[barred, :_TOLERANCE] = np.nan
+        return moves
 
     def _best(self, moves: _Moves) -> int | None:
         """Terms of different widths are ranked by p; where that is 0 or tied, by lambda."""
         f, p, partial = (moves.table[:, column] for column in (_F_VALUE, _P_VALUE, _PARTIAL))
         enter, remove = self.thresholds
-        inside = np.arange(len(p)) < moves.n_inside
+        inside = moves.inside
         weak = np.flatnonzero(inside & (p > remove if self.by_p else f < remove))
         if len(weak):
             return int(weak[_first_least(-p[weak], -partial[weak])])
@@ -141,10 +145,10 @@ class WilksRule(Rule):
 
 
 class _Moves(NamedTuple):
-    """A row of `_COLUMNS` for each term that may move. The first `n_inside` would leave."""
+    """A row of `_COLUMNS` for each term that may move. Those `inside` would leave."""
 
     terms: Ints
-    n_inside: int
+    inside: Mask
     table: Floats
 
 
@@ -186,7 +190,7 @@ class WilksPath(Path):
         return pd.DataFrame(moves.table, names, _COLUMNS, copy=True)
 
     def _name(self, moves: _Moves, at: int) -> str:
-        return f"{'-' if at < moves.n_inside else '+'} {self.labels[moves.terms[at]]}"
+        return f"{'-' if moves.inside[at] else '+'} {self.labels[moves.terms[at]]}"
 
 
 class _Model:
@@ -194,7 +198,15 @@ class _Model:
 
     def __init__(self, scope: Scope) -> None:
         _check_margins(scope)
-        scatter = pooled_scatter(scope.training.source, len(scope.training.classes))
+        if isinstance(scope.fit, NormalFit):
+            scatter = scope.fit._scatter
+        else:
+            scatter = pooled_scatter(scope.training.source, len(scope.training.classes))
+        if (leaked := scatter.flat & ~scatter.constant).any():
+            warn(
+                f"{columns_are(scope.training.blueprint.columns, leaked)} constant within every "
+                "class, which gives the class away, and so cannot enter. Narrow the scope."
+            )
         roots, self.blocks = _orthonormal_terms(scatter, scope)
         self.terms: list[int] = []
         self.df_between = len(scatter.counts) - 1
@@ -211,39 +223,28 @@ class _Model:
             self._sweep.enter(self.blocks[term])
             self.terms.append(term)
 
-    def entering(self, terms: list[int]) -> tuple[Ints, Floats]:
-        return self._tests(terms, self._sweep.entering, leaving=False)
+    def tolerance(self, term: int) -> float:
+        """The least tolerance of any column, were the term to enter."""
+        block = np.array([self.blocks[term]], dtype=np.intp)
+        return float(self._sweep.entering(block)[1][0]) if block.size else 0.0
 
-    def leaving(self, terms: list[int]) -> tuple[Ints, Floats]:
-        return self._tests(terms, self._sweep.leaving, leaving=True)
-
-    def _tests(
-        self, wanted: list[int], measure: Callable[[Ints], tuple[Floats, Floats]], leaving: bool
-    ) -> tuple[Ints, Floats]:
-        """The terms that vary at all, and a row of `_COLUMNS` for each."""
-        terms = np.array(wanted, dtype=np.intp)
+    def tests(self, leaving: list[int], entering: list[int]) -> _Moves:
+        """The test of each move, but none for a term that does not vary at all."""
+        terms = np.array(leaving + entering, dtype=np.intp)
         terms = terms[self._widths[terms] > 0]
-        if not len(terms):
-            return terms, np.empty((0, len(_COLUMNS)))
         widths, (change, tolerance) = self._widths[terms], np.empty((2, len(terms)))
-        for width in set(widths.tolist()):
-            alike = widths == width
-            blocks = self._firsts[terms[alike], None] + np.arange(width)
-            change[alike], tolerance[alike] = measure(blocks)
-        given = len(self._sweep.columns) - widths * leaving
+        inside = np.arange(len(terms)) < len(leaving)
+        for side, measure in (inside, self._sweep.leaving), (~inside, self._sweep.entering):
+            for width in set(widths[side].tolist()):
+                alike = side & (widths == width)
+                blocks = self._firsts[terms[alike], None] + np.arange(width)
+                change[alike], tolerance[alike] = measure(blocks)
+        given = len(self._sweep.columns) - widths * inside
         test = rao_test(change, widths, self.df_between, self.df_within - given)
-        wilks = np.exp((change if leaving else -change) - self._sweep.minus_log_wilks)
-        return terms, np.array([wilks, np.exp(-change), *test.values(), tolerance]).T
-
-
-def rao_test(minus_log_wilks: Floats, p: Any, df_between: Any, df_within: Any) -> dict[str, Any]:
-    """Rao's F for Wilks' lambda of `p` variables. It is exact if `p` or `df_between` is 1 or 2."""
-    df = p * df_between
-    squares = p**2 + df_between**2 - 5
-    power = np.sqrt(np.where(squares > 0, ratio(df**2 - 4, squares), 1))
-    df2 = (df_within - (p - df_between + 1) / 2) * power - df / 2 + 1
-    with np.errstate(over="ignore"):
-        return f_test(np.expm1(minus_log_wilks / power) * df2 / df, df, df2)
+        wilks = np.exp(np.where(inside, change, -change) - self._sweep.minus_log_wilks)
+        return _Moves(
+            terms, inside, np.array([wilks, np.exp(-change), *test.values(), tolerance]).T
+        )
 
 
 def _first_least(p: Floats, partial: Floats) -> int:
@@ -260,7 +261,7 @@ def _orthonormal_terms(scatter: Scatter, scope: Scope) -> tuple[Floats, list[ran
     """
     lengths = np.where(scatter.flat, np.inf, np.sqrt(scatter.squares))
     roots, within = np.vstack([scatter.root, scatter.between_root]) / lengths, len(scatter.root)
-    varies, blocks = np.isfinite(lengths).tolist(), []
+    varies, blocks = np.isfinite(lengths).tolist(), list[range]()
     for at, term in enumerate(scope.terms):
         first, width = term.columns.start, int(varies[term.columns.start])
         if term.columns.stop > first + 1:
