@@ -129,6 +129,15 @@ def test_overflow_ends_the_run_and_leaves_sound_probabilities(formula):
     assert_allclose(fit.predict_proba().sum(axis=1, skipna=False), 1)
 
 
+@pytest.mark.parametrize("n", [20, 45, 86, 100])
+def test_the_default_grid_suits_few_rows(n):
+    data = overlapping(n, 2)
+    with collected_warnings():
+        tuned = discrim.tune("y ~ a + b", data, method="gtb", folds=2, seed=1)
+    assert tuned.performances["error"].notna().all()
+    assert ("n_minobsinnode" in tuned.performances) == (n < 100)
+
+
 def test_a_step_that_saturates_probabilities_is_warned_of():
     data = pd.DataFrame({"x": np.arange(40), "y": np.arange(40) >= 30, "w": 1.0})
     data.loc[data["y"], "w"] = 1e-4  # the first Newton step for these rows is 1 / p

@@ -128,8 +128,11 @@ class GtbFit(Fit):
 
     @classmethod
     def default_grid(cls, training: Training, options: GtbOptions) -> dict[str, list[Any]]:
-        """Tree counts, which cost one run between them, by depths."""
-        return {"n_trees": [25, 50, 100, 200, 400], "interaction_depth": [1, 2, 4]}
+        """Tree counts, which cost one run between them, by depths; small nodes for few rows."""
+        grid = {"n_trees": [25, 50, 100, 200, 400], "interaction_depth": [1, 2, 4]}
+        smallest_bag = int(options.n_train(len(training) // 2) * options.bag_fraction)
+        fewest = max(1, smallest_bag // 2 - 1)  # which half of the rows can still bear
+        return grid | ({"n_minobsinnode": [fewest]} if fewest < options.n_minobsinnode else {})
 
     @property
     def distribution(self) -> str:

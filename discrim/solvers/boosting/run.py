@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -84,7 +84,8 @@ class Run:
             # A small missing child's value is made from its siblings' running sums of weights.
             always_exact=weighted and bool(np.isnan(rows.x).any()),
         )
-        lanes = min(thread_count(), width) if rows.x.size >= _CELLS_WORTH_THREADS else 1
+        by_class = width > 1 and rows.x.size >= _CELLS_WORTH_THREADS
+        lanes = min(thread_count(), width) if by_class else 1
         self._lanes = [
             (Workspace.of(self._columns, plan.depth, width), np.arange(lane, width, lanes))
             for lane in range(lanes)
@@ -98,7 +99,7 @@ class Run:
         self._validation = np.arange(n_train, n, dtype=np.uint32)
         self._rng, self._n_train, self._n_trees = rng, n_train, plan.n_trees
         stride = min(_DRAWS_A_STEP // n_train, _CELLS_A_STEP // (rows.x.size * width * plan.depth))
-        self._stride = max(1, stride) if lanes == 1 else 1
+        self._stride = 1 if by_class else max(1, stride)
         self._done = 0
         self._bags = self._draw(0)
 
@@ -119,11 +120,12 @@ class Run:
         end = first + len(bags)
         state = (self._columns, self._rules, self._fitted, self._boosted, self._validation)
         iterate = partial(_iterate, *state, bags, first)
-        jobs = [partial(iterate, work, classes, alone) for work, classes in self._lanes]
-        drawing = [partial(self._draw, end)] if end < self._n_trees else []
-        results: list[Any] = list(in_threads(operator.call, [*jobs, *drawing]))
-        if drawing:
-            self._bags = results.pop()
+        jobs: list[Callable[[], Any]] = [partial(iterate, *lane, alone) for lane in self._lanes]
+        if end < self._n_trees:
+            jobs.append(partial(self._draw, end))
+        results = list(in_threads(lambda job: job(), jobs))
+        if end < self._n_trees:
+            self._bags = results[-1]
         work, classes = self._lanes[0]
         self._done = results[0] if alone else iterate(work, classes[:0], True)
         if self._done < end:
