@@ -99,16 +99,19 @@ class Machines:
         """Class codes, settings x rows: by votes with ties to the lowest rank, or by best value."""
         return self.labels[self.from_values(x, self._winners)]
 
-    def from_values(self, x: Floats, finish: Callable[[Floats], Any]) -> Any:
-        """`finish` of the decision values (settings x machines x rows), in blocks of rows."""
-        expansion = self._collapsed or self.expansion
+    def from_values(self, x: Floats, finish: Callable[[Floats], Any], exact: bool = False) -> Any:
+        """`finish` of the decision values (settings x machines x rows), in blocks of rows.
+
+        `exact` forgoes the linear kernel's shortcut, which moves the last few digits.
+        """
+        expansion = (None if exact else self._collapsed) or self.expansion
         work = (len(expansion.vectors) + 1) * (x.shape[1] + 20)
         size = min(max(TILE, _WORK_A_BLOCK // work), max(16, _VALUES_A_BLOCK // expansion.rho.size))
         if len(x) <= size:
-            return finish(self._values(x))
-        done, starts = [], range(0, len(x), size)
+            return finish(self._values(expansion, x))
+        done, blocks = [], np.split(x, range(size, len(x), size))
         with progress("Predicting", len(x)) as advance:
-            for block in in_threads(lambda at: finish(self._values(x[at : at + size])), starts):
+            for block in in_threads(lambda rows: finish(self._values(expansion, rows)), blocks):
                 done.append(block)
                 advance(block.shape[-1])
         return np.concatenate(done, axis=-1)
@@ -140,9 +143,9 @@ class Machines:
         longest = np.linalg.norm(self.expansion.vectors, axis=1).max()
         return float(2.0**-53 * np.abs(self.expansion.coefficients).sum(axis=1).max() * longest)
 
-    def _values(self, x: Floats) -> Floats:
-        values = (self._collapsed or self.expansion).values(x)
-        if self._collapsed:  # where rounding shows in a value, add it up in R's way after all
+    def _values(self, expansion: Expansion, x: Floats) -> Floats:
+        values = expansion.values(x)
+        if expansion is not self.expansion:  # where rounding shows, add up in R's way after all
             noise = self._rounding * np.sqrt(np.einsum("tf,tf->t", x, x))
             close = np.flatnonzero((np.abs(values[0]) * 1e-8 <= noise).any(axis=0))
             values[:, :, close] = self.expansion.values(x[close])

@@ -48,7 +48,8 @@ def class_probabilities(machines: Machines, sigmoids: Floats, x: Floats) -> Floa
         couple(wins, machines.contests.sides, np.empty((k, k)), np.empty(k), coupled)
         return coupled.T
 
-    return machines.from_values(x, by_rank)[machines.labels.argsort()].T
+    # A steep sigmoid magnifies the last digits of a decision value.
+    return machines.from_values(x, by_rank, exact=True)[machines.labels.argsort()].T
 
 
 @entry

@@ -31,6 +31,12 @@ def ties():
     return pd.DataFrame({"y": y, "a": a, "b": b})
 
 
+def flat():
+    """A rare class that no line finds: the values are all but equal, and the sigmoid is steep."""
+    rng = discrim.RRandom(2)
+    return pd.DataFrame({"y": rng.runif(300) < 0.3, "x": rng.rnorm(300).round(1)})
+
+
 def tiny():
     """So few rows that some calibration folds train on a single class."""
     return pd.DataFrame({"y": list("baaacac"), "x": [1.0, 2.5, 2.0, 4.0, 5.5, 3.0, 6.0]})
@@ -74,6 +80,7 @@ CASES = [
     case("quoted-factor", with_quoted_factor, "ill ~ age + `home town` + `blood sugar`"),
     case("ties-linear", ties, "y ~ .", kernel="linear"),
     case("ties-radial", ties, "y ~ .", cost=10),
+    case("flat", flat, "y ~ x", kernel="linear", cost=10),
     case("tiny", tiny, "y ~ x", cross=7),
     case("against-rest", "clinic", SMALL, multiclass="ovr", cost=2),
     case("laplace", "clinic", SMALL, kernel="laplace", gamma=0.5, class_weights={"grave": 2}),
