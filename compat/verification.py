@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
@@ -70,9 +71,13 @@ def to_r(result: Any) -> str:
     >>> "fit <- lda(Species ~ ., data = data)" in to_r(fit)
     True
     """
-    proof = _proof(result)[1]
-    results = [f"{rcode.comment(check.quantity)}\n{_guarded(check)}" for check in proof.checks]
-    return "\n".join([_model_script(proof), "", *results]) + "\n"
+    parts = _parts(result)[1]
+    lines = [_opening(sum(parts, Proof()))]
+    for part in parts:
+        lines += part.lines
+        lines += [""] * bool(part.checks)
+        lines += [f"{rcode.comment(check.quantity)}\n{_guarded(check)}" for check in part.checks]
+    return "\n".join(lines) + "\n"
 
 
 def verify(result: Any) -> Verification:
@@ -93,7 +98,9 @@ def ask_r(result: Any) -> tuple[dict[str, RValue | str], dict[str, str]]:
     setup, proof = _proof(result)
     versions = r_versions(proof.packages, {p: None for check in proof.checks for p in check.needs})
     checks = [check for check in proof.checks if all(p in versions for p in check.needs)]
-    answers = answers_from_r(_model_script(proof), [c.r for c in checks], {"data": setup.columns})
+    answers = answers_from_r(
+        "\n".join([_opening(proof), *proof.lines]), [c.r for c in checks], {"data": setup.columns}
+    )
     return {check.quantity: answer for check, answer in zip(checks, answers, strict=True)}, versions
 
 
@@ -122,6 +129,11 @@ def _judged(check: Check, answers: Mapping[str, RValue | str]) -> Judgement:
 
 
 def _proof(result: Any) -> tuple[Setup, Proof]:
+    setup, parts = _parts(result)
+    return setup, sum(parts, Proof())
+
+
+def _parts(result: Any) -> tuple[Setup, list[Proof]]:
     if isinstance(result, Fit):
         setup, modules = Setup(result._analysis, result._training), [result.method, "canonical"]
     elif isinstance(result, Tuning):
@@ -133,18 +145,15 @@ def _proof(result: Any) -> tuple[Setup, Proof]:
             f"Expected a fit, or the result of tune or stepwise, not {type(result).__name__}. If "
             "it holds a fit, pass that."
         )
-    proof = setup.proof()
     with collected_warnings():
-        for module in modules:
-            proof += import_module(f"discrim.compat.{module}").proof(result, setup)
-    return setup, proof
+        proofs = [import_module(f"discrim.compat.{name}").proof(result, setup) for name in modules]
+    return setup, [setup.proof(), *proofs]
 
 
-def _model_script(proof: Proof) -> str:
-    lines = [rcode.comment("`data` is the data frame that discrim was given.")]
-    lines += [rcode.comment(note) for note in proof.notes]
-    lines += [f"library({package})" for package in proof.packages]
-    return "\n".join([*lines, "", *proof.lines])
+def _opening(proof: Proof) -> str:
+    notes = ["`data` is the data frame that discrim was given.", *proof.notes]
+    lines = [rcode.comment(line) for note in notes for line in textwrap.wrap(note, 86)]
+    return "\n".join([*lines, *(f"library({package})" for package in proof.packages), ""])
 
 
 def _guarded(check: Check) -> str:

@@ -102,6 +102,14 @@ class Analysis:
         check_choice("na_action", analysis.na_action, ("omit", "fail"))
         return analysis
 
+    def followed_by(self, formula: str | None, changes: Mapping[str, Any]) -> Analysis:
+        """This search, and then an update of what it chose: that model owes as much to the data."""
+        assert self.search is not None
+        of_rows = {name: changes[name] for name in ("subset", "weights") if name in changes}
+        of_model = {name: v for name, v in changes.items() if name not in (*of_rows, "seed")}
+        search = _UpdatedSearch(self.search, formula, copy.deepcopy(of_model))
+        return replace(self.changed(**of_rows), search=search)
+
     def on_rows(self, rows: Ints, seed: int | RRandom, whole: Training) -> Analysis:
         """The analysis of a table that holds only these rows, so nothing is learnt from others."""
         return replace(
@@ -191,6 +199,25 @@ class Analysis:
                     f"{name} was given row by row for the old data. Pass {name}= again (or None)."
                 )
         return by_name
+
+
+@dataclass(frozen=True)
+class _UpdatedSearch:
+    before: Callable[[Analysis, RRandom], Fit]
+    formula: str | None
+    changes: Mapping[str, Any]
+
+    def __call__(self, analysis: Analysis, rng: RRandom) -> Fit:
+        chosen = self.before(analysis, rng)._analysis
+        return (
+            replace(chosen, levels_from=analysis.levels_from)
+            .changed(self.formula, **self.changes)
+            .run(rng)
+        )
+
+    @property
+    def groups(self) -> Any:
+        return getattr(self.before, "groups", None)
 
 
 def discriminate(

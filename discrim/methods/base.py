@@ -166,7 +166,10 @@ class Fit(ABC, Plottable):
         """
         seed = changes.get("seed")
         analysis = self._analysis.changed(formula, **changes)
-        return analysis.run(seed if isinstance(seed, RRandom) else None)
+        fit = analysis.run(seed if isinstance(seed, RRandom) else None)
+        if self._origin is None or "data" in changes:
+            return fit
+        return fit.noting(_origin=self._origin.followed_by(formula, changes))
 
     # ---- Prediction ---------------------------------------------------------------------------
 
