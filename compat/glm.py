@@ -45,7 +45,7 @@ _HOSMER_LEMESHOW = """\
 local({
   n <- fit$prior.weights; p <- fitted(fit); key <- round(p, 12)
   cuts <- unique(quantile(rep(key, round(n)), 0:10 / 10))
-  group <- findInterval(key, cuts, left.open = TRUE, all.inside = TRUE)
+  group <- findInterval(key, cuts + 1e-14, left.open = TRUE, all.inside = TRUE)
   sums <- rowsum(n * cbind(fit$y - p, p, 1 - p), group)
   sum(sums[, 1]^2 * (1 / sums[, 2] + 1 / sums[, 3]), na.rm = TRUE)
 })"""

@@ -22,6 +22,8 @@ from discrim.solvers.blocks import Rows, RowSource
 from discrim.solvers.links import EPS, LINKS, LOGIT_LIMIT, Link
 from discrim.solvers.newton import PRECISE, TRUSTED, Control, Solution, Sums, descend, invert
 
+# Later steps mend a small error in one, so steps bear more variance inflation than a covariance.
+_GOOD_FOR_A_STEP = 1e7
 _RESCUE = Control(epsilon=1e-14, maxit=200)
 
 
@@ -121,7 +123,7 @@ def irls(
 ) -> Irls:
     """Iterate from `start`, the first problem at `guess`, until the deviance settles."""
     beta, covariance = start.inverse @ start.right[0], start.inverse
-    before = step = local = None
+    before, step, inflation = None, None, 1.0
     previous = source.total(partial(deviance_of, guess))
     promised = lowest = np.inf
     with progress("Fitting", None) as advance:
@@ -136,11 +138,16 @@ def irls(
             if converged or iteration == control.maxit:
                 break
             _, score, information = local or source.total(partial(model.local, beta))
-            change, covariance, reliable = _solve(source, model, beta, score, information)
-            step, promised = change if reliable else step, change @ score
+            covariance, inflation = invert(information)
+            change = covariance @ score
+            if inflation > _GOOD_FOR_A_STEP:
+                change, covariance = _solve_by_qr(source, model, beta)
+            step, promised = change if inflation < TRUSTED else step, change @ score
             before, beta = beta, beta + change
             previous, lowest = deviance, min(lowest, deviance)
             advance(1)
+    if before is not None and PRECISE < inflation <= _GOOD_FOR_A_STEP:
+        covariance = _solve_by_qr(source, model, before)[1]
     solution = Solution(beta, covariance, float(deviance), iteration, converged, step)
     stuck = converged and iteration > 1 and promised > deviance + 1
     if stuck or not deviance <= lowest + 1e-6 * (lowest + 0.1):
@@ -168,11 +175,14 @@ def row_deviances(rows: Rows, mu: Floats) -> Floats:
 
 
 def total_deviance(rows: Rows, mu: Floats) -> float:
-    """The deviance of a block. Class codes need only one logarithm a row."""
+    """The deviance of a block. Class codes need few logarithms."""
     if rows.y.dtype.kind == "f":
         return row_deviances(rows, mu).sum()
-    logs = np.log(np.abs((1 - rows.y) - mu))
-    return -2 * (logs.sum() if rows.weights is None else logs @ rows.weights)
+    chances = np.abs((1 - rows.y) - mu)
+    if rows.weights is not None:
+        return -2 * (np.log(chances) @ rows.weights)
+    # No chance is below 1e-16, so sixteen can be multiplied before a logarithm is needed.
+    return -2 * np.log(np.multiply.reduceat(chances, np.arange(0, len(mu), 16))).sum()
 
 
 def deviance_of(probabilities: Callable[[Rows], Floats], rows: Rows) -> float:
@@ -197,13 +207,8 @@ def _with_offset(eta: Floats, rows: Any) -> Floats:
     return eta if rows.offset is None else eta + rows.offset
 
 
-def _solve(
-    source: RowSource, model: Binomial, beta: Floats, score: Floats, information: Floats
-) -> tuple[Floats, Floats, bool]:
-    """A step, the covariance, and whether the step is reliable."""
-    covariance, inflation = invert(information)
-    if inflation < PRECISE:
-        return covariance @ score, covariance, True
+def _solve_by_qr(source: RowSource, model: Binomial, beta: Floats) -> tuple[Floats, Floats]:
+    """The step from `beta`, and the covariance."""
     r = source.total(partial(model.triangle, beta)).r[: len(beta)]
     half = upper_inverse(r[:, :-1])
-    return half @ r[:, -1], half @ half.T, inflation < TRUSTED
+    return half @ r[:, -1], half @ half.T

@@ -25,6 +25,7 @@ def reduce_bias(
     """Solve the adjusted score equations, to a step of `epsilon` standard errors."""
     step = last_score = np.zeros_like(beta)
     iteration, last_merit = 0, np.inf
+    sizes: list[float] = []  # of the steps, in squared standard errors
     with progress("Fitting", None) as advance:
         while True:
             deviance, _, information = source.total(partial(model.smooth, beta))
@@ -37,13 +38,16 @@ def reduce_bias(
             covariance = damped_inverse(information)[0]
             score, padded = source.total(partial(model.adjusted, beta, covariance))
             full = damped_inverse(padded)[0] @ score
-            converged = bool(full @ score < control.epsilon**2)
+            sizes.append(float(full @ score))
+            # A badly fitted row far out has a rounded score, which sets a floor to the steps.
+            at_floor = min(sizes[:-20], default=np.inf) <= min(sizes[-20:]) <= sizes[-1] < 1e-8
+            converged = sizes[-1] < control.epsilon**2 or at_floor
             if converged or iteration >= control.maxit:
                 return Solution(beta, covariance, float(deviance), iteration, converged)
             # The last step shows how the score really changes (Barzilai and Borwein 1988).
             expected, found = step @ padded @ step, step @ (last_score - score)
             pace = np.clip(expected / found, 0.02, 20) if found > 0 else 1.0
-            step = full * min(pace, max(1.0, 0.5 / np.sqrt(full @ score)))
+            step = full * min(pace, max(1.0, 0.5 / np.sqrt(sizes[-1])))
             beta, last_score, last_merit = beta + step, score, merit
             iteration += 1
             advance(1)

@@ -13,12 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from discrim.arrays import Floats
+from discrim.arrays import Floats, Ints
 from discrim.solvers.basis import Basis, Start
 from discrim.solvers.blocks import Rows, RowSource
-from discrim.solvers.newton import Control, Solution, Sums, descend
+from discrim.solvers.newton import Control, Solution, Sums, approach, descend
 
 _CELLS_AT_ONCE = 1 << 16
+# Rows times coefficients squared, from which the information costs far more than the score.
+_COSTLY = 2e7
+_MOST_CHEAP_STEPS, _NEAR = 15, 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,18 +35,15 @@ class Multinomial:
         """The log odds against the reference, a row a class, for any number of rows."""
         return self.basis.apply(partial(self.log_odds, beta), rows.x)
 
+    def slope(self, beta: Floats, rows: Rows) -> Sums:
+        """The deviance and the score."""
+        return Sums(self._slope(beta, self.basis.of(rows.x), rows)[:2])
+
     def local(self, beta: Floats, rows: Rows) -> Sums:
         """The deviance, the score and the information."""
         z = self.basis.of(rows.x)
-        eta = self.log_odds(beta, z)
-        eta -= eta.max(axis=0)
-        p = np.exp(eta)
-        total = p.sum(axis=0)
-        p /= total
-        losses = np.log(total) - eta[rows.y, np.arange(len(rows))]
-        deviance = 2 * (losses.sum() if rows.weights is None else losses @ rows.weights)
-        score = _residuals(rows, p)[1:] @ z.T
-        return Sums((deviance, score.ravel(), _information(z, p, rows.weights)))
+        deviance, score, p = self._slope(beta, z, rows)
+        return Sums((deviance, score, _information(z, p, rows.weights)))
 
     smooth = local  # nothing is capped here, as it is in the binomial deviance
 
@@ -54,7 +54,7 @@ class Multinomial:
         weights = 1.0 if rows.weights is None else rows.weights
         added = weights * p * self.log_variances(covariance, z, p) / 2
         total = added.sum(axis=0)
-        score = (_residuals(rows, p) + added - total * p)[1:] @ z.T
+        score = (_residuals(p, _own_cells(rows), rows.weights) + added - total * p)[1:] @ z.T
         padded = weights + total * self.n_classes / (self.n_classes - 1)
         return Sums((score.ravel(), _information(z, p, padded)))
 
@@ -72,6 +72,17 @@ class Multinomial:
         eta = np.zeros((self.n_classes, z.shape[1]))
         np.matmul(beta.reshape(self.n_classes - 1, len(z)), z, out=eta[1:])
         return eta
+
+    def _slope(self, beta: Floats, z: Floats, rows: Rows) -> tuple[float, Floats, Floats]:
+        eta = self.log_odds(beta, z)
+        eta -= eta.max(axis=0)
+        p = np.exp(eta)
+        total = p.sum(axis=0)
+        p /= total
+        own = _own_cells(rows)
+        losses = np.log(total) - eta.take(own)
+        deviance = 2 * (losses.sum() if rows.weights is None else losses @ rows.weights)
+        return deviance, (_residuals(p, own, rows.weights)[1:] @ z.T).ravel(), p
 
 
 def softmax(eta: Floats) -> Floats:
@@ -101,21 +112,41 @@ def newton(
     start: Start,
     shares: Floats,
     null_deviance: float,
+    n_rows: int,
     control: Control,
 ) -> Solution:
     """Iterate from the null model, whose information needs no pass of its own."""
     spread = np.diag(shares[1:]) - np.outer(shares[1:], shares[1:])
     first = Sums((null_deviance, start.right.ravel(), np.kron(spread, start.gram)))
     beta = null_coefficients(model.basis, shares)
-    return descend(lambda at: source.total(partial(model.local, at)), beta, control, first)
+
+    def slope(at: Floats) -> Sums:
+        return source.total(partial(model.slope, at))
+
+    def local(at: Floats) -> Sums:
+        return source.total(partial(model.local, at))
+
+    taken = 0
+    if n_rows * len(beta) ** 2 > _COSTLY:
+        # Cheap steps do the travelling; the information is taken once near the end and once at it.
+        for epsilon in (max(_NEAR, control.epsilon), control.epsilon):
+            most = min(control.maxit // 3, _MOST_CHEAP_STEPS)
+            beta, steps = approach(slope, beta, Control(epsilon, most), first)
+            first, taken = local(beta) if steps else first, taken + steps
+    solution = descend(local, beta, control._replace(maxit=control.maxit - taken), first)
+    return solution._replace(iterations=solution.iterations + taken)
 
 
-def _residuals(rows: Rows, p: Floats) -> Floats:
-    own = rows.y, np.arange(len(rows))
+def _own_cells(rows: Rows) -> Ints:
+    """Where each row's own class lies in a flattened array of classes by rows."""
+    return rows.y.astype(np.intp) * len(rows) + np.arange(len(rows))
+
+
+def _residuals(p: Floats, own: Ints, weights: Floats | None) -> Floats:
     residuals = -p
-    residuals[own] = 0
-    residuals[own] = -residuals.sum(axis=0)  # 1 - p would round to nothing near separation
-    return residuals if rows.weights is None else residuals * rows.weights
+    residuals.put(own, 0)
+    residuals.put(own, -residuals.sum(axis=0))  # 1 - p would round to nothing near separation
+    return residuals if weights is None else residuals * weights
 
 
 def _information(z: Floats, p: Floats, weights: Floats | None) -> Floats:

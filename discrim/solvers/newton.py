@@ -74,6 +74,38 @@ def damped_inverse(information: Floats) -> tuple[Floats, float]:
     return inverse, inflation
 
 
+def approach(
+    slope: Callable[[Floats], Sums], beta: Floats, control: Control, first: Sums
+) -> tuple[Floats, int]:
+    """Get near the minimum by BFGS steps, which need only the deviance and score from `slope`.
+
+    Returns where they led and how many they were. They end as soon as they stop paying.
+    """
+    deviance, score, information = first
+    inverse = damped_inverse(information)[0]
+    with progress("Fitting", None) as advance:
+        for iteration in range(control.maxit):
+            full = inverse @ score
+            # The true information may promise more than this estimate of it does.
+            if full @ score < control.epsilon * (deviance + 0.1) / 4:
+                return beta, iteration
+            for step in (full, full / 4, full / 16):
+                lower, new_score = slope(beta + step)
+                change = score - new_score
+                if lower <= deviance * (1 + _ROUNDING) and step @ change > 0:
+                    break
+            else:
+                return beta, iteration
+            # Information falls as a fit sharpens, which BFGS alone is slow to learn.
+            inverse = inverse * max(1.0, step @ change / (change @ inverse @ change))
+            scaled, moved = step / (step @ change), inverse @ change
+            half = np.outer(scaled, (step + scaled * (change @ moved)) / 2 - moved)
+            inverse = inverse + half + half.T
+            beta, deviance, score = beta + step, lower, new_score
+            advance(1)
+    return beta, control.maxit
+
+
 def descend(
     evaluate: Callable[[Floats], Sums], beta: Floats, control: Control, first: Sums | None = None
 ) -> Solution:

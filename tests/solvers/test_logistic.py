@@ -166,6 +166,15 @@ def test_threads_change_nothing_and_the_design_is_not_copied(k):
     assert peak < one._training.x.nbytes / 3
 
 
+def test_a_large_multinomial_fit_solves_the_score_equations():
+    data = sample(20_000, 12, k=5, strength=1)
+    fit = fitted("y ~ .", data)
+    score = fit._training.x.T @ fit.residuals().to_numpy()[:, 1:]
+    steps = fit.vcov.to_numpy() @ score.T.ravel()
+    assert not fit.warnings
+    assert np.abs(steps / fit.coef_table["std_error"]).max() < 1e-4
+
+
 def test_a_runaway_iteration_still_reaches_the_maximum():
     data = {"x": [0, 0, 0.001, 100, -1, -1], "y": [0, 1, 0, 0, 0, 1], "w": [50, 1, 50, 1, 5, 10]}
     fit = fitted("y ~ x", data, weights="w")

@@ -133,7 +133,9 @@ class LogitModel:
             beta = multinomial.null_coefficients(start.basis, shares)
             return self._firth(likelihood, start, beta)
         null = self._deviance_at(shares)
-        solution = multinomial.newton(self.source, likelihood, start, shares, null, self.control)
+        solution = multinomial.newton(
+            self.source, likelihood, start, shares, null, self.n_rows, self.control
+        )
         return Estimate(likelihood, start, solution)
 
     def _firth(self, likelihood: Binomial | Multinomial, start: Start, beta: Floats) -> Estimate:
