@@ -41,7 +41,7 @@ _EPILOG = """\
 examples:
   discrim "Species ~ ." iris --method lda logit svm gtb
   discrim "ill ~ age + site" clinic.csv --method logit --report ill.html
-  discrim "Class ~ ." sonar --method svm -o cost=10 --cross-validate --seed 1
+  discrim "Class ~ ." sonar --method svm -o cost=10 --cross-validate
   discrim "type ~ ." old.xlsx --newdata new.csv --predictions types.csv
   discrim "cultivar ~ ." wine --method lda qda svm --compare --folds 10
 
@@ -175,7 +175,7 @@ def _add_model_flags(add: Any) -> None:
     add("--subset", metavar="CONDITION", help='the rows to fit, such as "year < 2009"')
     add("--weights", metavar="COLUMN", help="the column that holds the rows' weights")
     add("--na-action", metavar="omit|fail", default="omit", help="for incomplete rows (omit)")
-    add("--seed", metavar="N", type=int, help="as R's set.seed; by default one is drawn")
+    add("--seed", metavar="N", type=int, default=1, help="as R's set.seed (default: 1)")
     add("--n-jobs", metavar="N", type=int, help="the cores to use (default: all)")
 
 

@@ -23,7 +23,6 @@ from discrim.cli.terminal import show
 from discrim.errors import DiscrimError, warn
 from discrim.formula.parsed import parse_formula
 from discrim.methods.base import Fit
-from discrim.random.seeds import read_seed
 from discrim.report.summary import Section, Summary
 
 DONE, DISAGREES = 0, 1
@@ -58,8 +57,7 @@ def run(arguments: Namespace) -> int:
     if arguments.verify:
         discrim.compat.session.r_versions([])
     table, newdata = read_tables(arguments)
-    shared = {name: getattr(arguments, name) for name in ("subset", "na_action", "n_jobs")}
-    shared["seed"] = read_seed(arguments.seed)
+    shared = {name: getattr(arguments, name) for name in ("subset", "na_action", "seed", "n_jobs")}
 
     printer = _Printer(outputs, arguments.verify)
     fits, status = [], DONE
@@ -75,8 +73,6 @@ def run(arguments: Namespace) -> int:
                 printer.add(summary)
             if arguments.verify and not _verified(fit, printer):
                 status = DISAGREES
-    if arguments.seed is None and (arguments.compare or arguments.cross_validate):
-        warn(f"The splits were drawn at random. To repeat them, add --seed {shared['seed']}")
 
     makers = {
         "predictions": lambda path: predictions_text(

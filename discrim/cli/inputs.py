@@ -46,8 +46,8 @@ def read_tables(arguments: Namespace) -> tuple[pd.DataFrame, pd.DataFrame | None
     sources = [source for source in (arguments.data, arguments.newdata) if source is not None]
     taken = [options_for(source) if _is_file(source) else [] for source in sources]
     chosen = [{name: shared[name] for name in shared if name in names} for names in taken]
-    table = _table(arguments.data, chosen[0], "")
-    newdata = _table(sources[1], chosen[1] | own, "new_") if len(sources) > 1 else None
+    table = _numbered(_table(arguments.data, chosen[0], ""))
+    newdata = _numbered(_table(sources[1], chosen[1] | own, "new_")) if len(sources) > 1 else None
     for name in shared:
         if not any(name in names for names in taken):
             raise DiscrimError(f"{flag(name)} does not apply to {listed(sources)}. Leave it out.")
@@ -57,6 +57,12 @@ def read_tables(arguments: Namespace) -> tuple[pd.DataFrame, pd.DataFrame | None
 def _given(arguments: Namespace, prefix: str) -> dict[str, Any]:
     values = {name: getattr(arguments, prefix + name) for name in READING}
     return {name: value for name, value in values.items() if value is not None}
+
+
+def _numbered(table: pd.DataFrame) -> pd.DataFrame:
+    """Rows that have no names are counted from 1, as in R, in messages and output alike."""
+    unnamed = isinstance(table.index, pd.RangeIndex) and table.index.start == 0
+    return table.set_axis(table.index + 1) if unnamed else table
 
 
 def _is_file(source: str) -> bool:

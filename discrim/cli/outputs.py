@@ -63,9 +63,8 @@ def report_text(path: str, summaries: Sequence[Summary]) -> str:
 
 
 def predictions_text(path: str, fits: Sequence[Fit], table: pd.DataFrame) -> str:
-    """A row for each row of `table`: its name or number, then each fit's class and probabilities."""
-    rows = table.index + 1 if isinstance(table.index, pd.RangeIndex) else table.index
-    columns = {"row": rows.to_flat_index().array}
+    """A row for each row of `table`: its label, then each fit's class and probabilities."""
+    columns = {"row": table.index.to_flat_index().array}
     for fit in fits:
         prefix = f"{fit.method}_" if len(fits) > 1 else ""
         columns[f"{prefix}predicted"] = fit.predict(table).array
