@@ -79,6 +79,8 @@ def _glm_checks(fit: BinaryLogitFit) -> Proof:
         return Proof(checks=[lower], notes=[note])
     if rounding > 1e-7:
         return _ill_conditioned(fit, rounding)
+    if not fit.rank:
+        return Proof(checks=_closeness(fit, tolerance))
     if fit.separation:
         return Proof(checks=_closeness(fit, 1e-6), notes=[SEPARATED])
     checks = [*_closeness(fit, tolerance), *_estimates(fit, tolerance)]

@@ -13,10 +13,30 @@ import numpy as np
 from discrim.arrays import Floats
 from discrim.runtime.progress import progress
 from discrim.solvers.binomial import Binomial
-from discrim.solvers.blocks import RowSource
+from discrim.solvers.blocks import Rows, RowSource
 from discrim.solvers.links import EPS
 from discrim.solvers.multinomial import Multinomial
-from discrim.solvers.newton import Control, Solution, damped_inverse
+from discrim.solvers.newton import Control, Solution, Sums, damped_inverse, descend
+
+_ROUGHLY = Control(epsilon=1e-6, maxit=50)
+
+
+def shrunk_start(source: RowSource, model: Binomial, n_rows: int) -> Floats:
+    """The maximum likelihood fit once each row has its even share of the pseudo-counts.
+
+    Small samples can have several solutions. From here the iteration reaches the one that brglm2
+    does more often than from zero.
+    """
+    added, zeros = len(model.basis) / n_rows, np.zeros(len(model.basis))
+    return descend(
+        lambda at: source.total(partial(_with_pseudo_counts, model, added, at)), zeros, _ROUGHLY
+    ).beta
+
+
+def _with_pseudo_counts(model: Binomial, added: float, beta: Floats, rows: Rows) -> Sums:
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    y = (weights * rows.y + added / 2) / (weights + (added or 1))
+    return model.smooth(beta, Rows(rows.x, y, weights + added * (weights > 0), rows.offset))
 
 
 def reduce_bias(

@@ -23,7 +23,7 @@ from discrim.solvers import binomial, multinomial
 from discrim.solvers.basis import Start, Weigh, choose_basis
 from discrim.solvers.binomial import Binomial
 from discrim.solvers.blocks import Rows, RowSource, Total
-from discrim.solvers.firth import reduce_bias
+from discrim.solvers.firth import reduce_bias, shrunk_start
 from discrim.solvers.links import LINKS
 from discrim.solvers.multinomial import Multinomial
 from discrim.solvers.newton import Solution, Sums
@@ -121,7 +121,9 @@ class LogitModel:
         start = self._start(partial(binomial.first_problem, self.link, guess), columns)
         likelihood = Binomial(start.basis, self.link)
         if self.options.firth:
-            return self._firth(likelihood, start, start.inverse @ start.right[0] / 2)
+            return self._firth(
+                likelihood, start, shrunk_start(self.source, likelihood, self.n_rows)
+            )
         found = binomial.irls(self.source, likelihood, start, guess, self.control)
         return Estimate(likelihood, start, *found)
 

@@ -55,6 +55,7 @@ CASES = [
     case("interactions", ward, "ill ~ age * smoker + poly(dose.mg, 2)"),
     case("no intercept", ward, "ill ~ 0 + site + age"),
     case("intercept only", ward, "ill ~ 1"),
+    case("no coefficients", ward, "ill ~ 0"),
     case("contrasts", ward, "ill ~ site + size", contrasts={"site": "contr.sum"}),
     case("comparison as response", ward, "age > 55 ~ smoker + dose.mg", subset="visits < 3"),
     case("reference and threshold", ward, SOME, reference="Yes", threshold=0.7),
