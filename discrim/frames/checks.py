@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import defaultdict
 
 import numpy as np
@@ -26,9 +27,9 @@ def refuse_text_measurement(name: str, column: Factor) -> None:
     few = len(numbers) <= (_MOST_FRACTIONAL_CODES if fractional else _MOST_CODES)
     if few or 2 * len(numbers) < len(column.levels):
         return
-    present = column.codes[column.codes >= 0]
-    odd = present[np.array([not _is_float(level) for level in column.levels])[present]]
-    example = column.levels[odd[0] if len(odd) else present[0]]
+    odd = np.array([not _is_float(level) for level in column.levels])
+    in_rows = column.codes[column.codes >= 0]
+    example = column.levels[[*in_rows[odd[in_rows]][:1], odd.argmax()][0]]
     raise DiscrimError(
         f"Column {name!r} looks like a measurement stored as text, such as {example!r}. Convert it "
         "to numbers (when reading a file, dec=',' reads decimal commas and na_strings= marks "
@@ -54,13 +55,13 @@ def warn_of_similar_levels(name: str, column: Factor) -> None:
     """Warn of levels that differ only in case or outer spaces."""
     spellings = defaultdict(list)
     for level in column.levels:
-        spellings[level.strip().casefold()].append(level)
+        spellings[unicodedata.normalize("NFKC", level).strip().casefold()].append(level)
     similar = [level for group in spellings.values() if len(group) > 1 for level in group]
     if similar:
         warn(
-            f"{name!r} has labels that differ only in case or outer spaces: {listed(similar)}. "
-            "They count as separate levels; if they are one, clean them with .str.strip() and "
-            ".str.lower()."
+            f"{name!r} has labels that differ only in case, outer spaces or Unicode form: "
+            f"{listed(similar)}. They count as separate levels; if they are one, clean them with "
+            ".str.strip(), .str.lower() or .str.normalize('NFKC')."
         )
 
 
