@@ -57,10 +57,10 @@ def build_design(
     `dot` is the columns that ``.`` may stand for, and `also_missing` marks further rows as
     incomplete. `levels_from` fixes the levels of factors to those of another blueprint.
     """
-    expansion = _without_response(formula.expanded(table.names if dot is None else dot), formula)
+    expansion = without_response(formula.expanded(table.names if dot is None else dot), formula)
     evaluator = Evaluator(table, levels_from=levels_from.memory if levels_from else None)
     with np.errstate(all="ignore"):
-        values, undefined = _evaluated(formula, expansion, evaluator)
+        values, undefined = evaluated(formula, expansion, evaluator)
         gaps = find_gaps(values, len(table))
         refuse_undefined(undefined, gaps, subset, table)
         needed = {label: mask for label, mask in (also_missing or {}).items() if mask.any()}
@@ -88,7 +88,7 @@ def build_design(
     return Design(blueprint, x, offset, response[rows], rows, n_dropped)
 
 
-def _evaluated(
+def evaluated(
     formula: Formula, expansion: Expansion, evaluator: Evaluator
 ) -> tuple[dict[str, Any], dict[str, Undefined]]:
     """Each variable's value on all rows, and where a function inside it had none."""
@@ -107,7 +107,8 @@ def _evaluated(
     return values, undefined
 
 
-def _without_response(expansion: Expansion, formula: Formula) -> Expansion:
+def without_response(expansion: Expansion, formula: Formula) -> Expansion:
+    """The terms without the response. A predictor made from it is refused."""
     label = formula.response_label
     if (label,) in expansion.terms:
         warn(f"The response {label!r} is also on the right side of the formula; it is left out.")

@@ -55,6 +55,7 @@ class Evaluator:
         if levels_from:
             self.memory.levels.update(levels_from.levels)
         self._constants = 0
+        self.notes_undefined = self._learning
         self.undefined: Undefined = []
 
     def variable(self, node: Node) -> Column | Basis:
@@ -143,7 +144,9 @@ class Evaluator:
         return value
 
     def _note_undefined(self, node: Node, result: Value, operands: tuple[Value, ...]) -> None:
-        if self._learning and isinstance(result, np.ndarray) and (rows := np.isnan(result)).any():
+        if not self.notes_undefined or not isinstance(result, np.ndarray):
+            return
+        if (rows := np.isnan(result)).any():
             for operand in operands:
                 rows &= ~np.isnan(numbers(operand))
             self.undefined.append((node, rows))

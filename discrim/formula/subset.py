@@ -15,7 +15,7 @@ from discrim.frames.table import Table
 
 def rows_where(text: str, table: Table) -> Ints:
     """The positions at which a logical expression is TRUE; missing counts as FALSE."""
-    node = _condition(text)
+    node = condition(text)
     with np.errstate(all="ignore"):
         value = Evaluator(table).variable(node)
     if not isinstance(value, Factor) or value.origin != "logical":
@@ -25,15 +25,16 @@ def rows_where(text: str, table: Table) -> Ints:
 
 def subset_code(text: str) -> str:
     """The expression as R code that calls only known functions."""
-    return _condition(text).code()
+    return condition(text).code()
 
 
 def subset_columns(text: str) -> tuple[str, ...]:
     """The names in the expression: columns, or else R's own ``T``, ``F`` and ``pi``."""
-    return _condition(text).names()
+    return condition(text).names()
 
 
-def _condition(text: str) -> Node:
+def condition(text: str) -> Node:
+    """The tree of the expression."""
     node = parse_expression(text)
     check_calls(node)
     return node

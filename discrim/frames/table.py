@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -19,6 +20,8 @@ _REPEATED = -1
 
 class Table:
     """A snapshot of the user's data. A column is read, and checked, only when it is asked for."""
+
+    is_partitioned = False
 
     def __init__(self, frame: pd.DataFrame) -> None:
         # pandas copies on write, so this is free and the caller's later edits do not reach it.
@@ -96,8 +99,21 @@ class _TakenRows(Table):
 
 
 def as_table(data: Any, argument: str = "data") -> Table:
-    """Take a pandas, polars or Arrow table, a dict of columns, or the path of a file."""
-    return data if isinstance(data, Table) else Table(_as_frame(data, argument))
+    """Take a pandas, polars, Arrow or Dask table, a dict of columns, or the path of a file."""
+    if isinstance(data, Table):
+        return data
+    if is_partitioned(data):
+        from discrim.frames.partitioned import PartitionedTable
+
+        return PartitionedTable(data)
+    return Table(_as_frame(data, argument))
+
+
+def is_partitioned(data: Any) -> bool:
+    """Whether `data` is a Dask DataFrame or a table of one. Asking does not import Dask."""
+    if isinstance(data, Table):
+        return data.is_partitioned
+    return isinstance(data, getattr(sys.modules.get("dask.dataframe"), "DataFrame", ()))
 
 
 def _as_frame(data: Any, argument: str) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,7 +12,7 @@ import numpy as np
 from discrim.arrays import Floats, Ints
 from discrim.errors import DiscrimError, collected_warnings, warn
 from discrim.formula.blueprint import Blueprint, Coding
-from discrim.formula.design import build_design
+from discrim.formula.design import Design, build_design
 from discrim.formula.parsed import Formula, parse_formula
 from discrim.frames.table import Table, as_table
 from discrim.methods.arguments import read_subset, read_weights
@@ -137,22 +137,7 @@ class Analysis:
                 f"method={self.method!r} takes no weights for rows. Use class_weights=, or repeat "
                 "rows through subset=."
             )
-        design = build_design(
-            self.formula,
-            self.table,
-            traits.coding,
-            dot=self._dot_columns(self.table),
-            subset=self.subset,
-            also_missing={} if self.weights is None else {"weights": np.isnan(self.weights)},
-            fail_on_missing=self.na_action == "fail",
-            contrasts=self.contrasts,
-            levels_from=self.levels_from,
-        )
-        if design.offset is not None and not traits.takes_offset:
-            raise DiscrimError(
-                f"method={self.method!r} cannot use an offset. Remove offset() from the formula, "
-                "or use method='logit'."
-            )
+        design = self.design(traits, self._dot_columns(self.table))
         weights = None if self.weights is None else self.weights[design.rows]
         response = learn_response(
             design.blueprint.response_name,
@@ -175,6 +160,34 @@ class Analysis:
             response.proportions,
         )
 
+    def training_to_fit(self, traits: Traits | None = None) -> Training:
+        """As `training`, but a Dask frame is not refused: its rows stay in their partitions."""
+        if not self.table.is_partitioned:
+            return self.training(traits)
+        from discrim.methods.partitioned.training import partitioned_training
+
+        return partitioned_training(self, traits or fit_class(self.method).traits)
+
+    def design(self, traits: Traits, dot: Iterable[str]) -> Design:
+        """The design matrix of the usable rows, with ``.`` standing for the columns `dot`."""
+        design = build_design(
+            self.formula,
+            self.table,
+            traits.coding,
+            dot=dot,
+            subset=self.subset,
+            also_missing={} if self.weights is None else {"weights": np.isnan(self.weights)},
+            fail_on_missing=self.na_action == "fail",
+            contrasts=self.contrasts,
+            levels_from=self.levels_from,
+        )
+        if design.offset is not None and not traits.takes_offset:
+            raise DiscrimError(
+                f"method={self.method!r} cannot use an offset. Remove offset() from the formula, "
+                "or use method='logit'."
+            )
+        return design
+
     def run(self, rng: RRandom | None = None) -> Fit:
         """Fit, drawing from `rng`, which must stand where `seed` says, or from a new stream."""
         rng = rng or stream(self.seed)
@@ -182,7 +195,7 @@ class Analysis:
             return self.search(replace(self, search=None), rng)
         options = self.settings()
         with thread_limit(self.n_jobs), collected_warnings() as raised:
-            fit = fit_class(self.method).fitted(self, self.training(), options, rng)
+            fit = fit_class(self.method).fitted(self, self.training_to_fit(), options, rng)
         for warning in raised:
             warn(str(warning), type(warning))
         return fit.noting(_warnings=tuple(raised))
@@ -240,7 +253,8 @@ def discriminate(
     formula : str
         An R formula, such as ``"Species ~ ."``. It is parsed, never executed.
     data : DataFrame, dict of columns, or path
-        A pandas, polars or Arrow table, or a file that `discrim.read` opens.
+        A pandas, polars or Arrow table, or a file that `discrim.read` opens. A Dask DataFrame
+        is fitted partition by partition.
     method : {"lda", "qda", "rda", "logit", "svm", "gtb"}
         Linear, quadratic or regularized discriminant analysis, logistic regression, a support
         vector machine, or gradient tree boosting.

@@ -12,12 +12,16 @@ from discrim.errors import DiscrimError
 from discrim.formula.subset import rows_where
 from discrim.frames.alignment import aligned
 from discrim.frames.columns import Factor
+from discrim.frames.partitioned import refuse
 from discrim.frames.table import Table
 
 
 def read_subset(subset: Any, table: Table) -> Ints | None:
     """Positions from an R expression, a mask, or positions (whose order and repeats are kept)."""
     if subset is None:
+        return None
+    if table.is_partitioned:
+        _check_is_text("subset", subset, "Give an R expression, such as 'year < 2005'.")
         return None
     if isinstance(subset, str):
         return rows_where(subset, table)
@@ -50,6 +54,10 @@ def read_weights(weights: Any, table: Table) -> Floats | None:
     """One weight for each row of the table, from values or a column's name."""
     if weights is None:
         return None
+    if table.is_partitioned:
+        _check_is_text("weights", weights, "Put them in a column, and give its name.")
+        table.dtype(weights)  # refuses a name that is no column
+        return None
     name = f"The weights column {weights!r}" if isinstance(weights, str) else "weights"
     values = table[weights] if isinstance(weights, str) else aligned("weights", weights, table)
     if isinstance(values, Factor):
@@ -58,3 +66,9 @@ def read_weights(weights: Any, table: Table) -> Floats | None:
     if len(wrong):
         raise DiscrimError(f"{name} must be finite and not negative, but one is {wrong[0]}.")
     return values
+
+
+def _check_is_text(name: str, given: Any, way_out: str) -> None:
+    """Each partition reads its own subset and weights, so it must be told them as text."""
+    if not isinstance(given, str):
+        refuse(f"Giving {name}= row by row", way_out)

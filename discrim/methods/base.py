@@ -6,8 +6,8 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ import pandas as pd
 from discrim.arrays import Floats, Ints
 from discrim.errors import DiscrimWarning, collected_warnings
 from discrim.formula.blueprint import Coding, Predictors
-from discrim.frames.table import Table, as_table
+from discrim.frames.table import Table, as_table, is_partitioned
 from discrim.inference.confusion import Confusion, count_confusion
 from discrim.methods.analysis import Analysis, Traits
 from discrim.methods.arguments import read_weights
@@ -33,6 +33,23 @@ if TYPE_CHECKING:
     from discrim.inference.canonical import Canonical
 
 LINEAR_CODING = Coding(intercept="drop")
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def lazy_on_dask(method: Method) -> Method:
+    """Let a method that answers row by row give a lazy collection for the rows of a Dask frame."""
+
+    @wraps(method)
+    def either(fit: Fit, newdata: Any = None, *arguments: Any, **options: Any) -> Any:
+        if not is_partitioned(fit._analysis.table if newdata is None else newdata):
+            return method(fit, newdata, *arguments, **options)
+        from discrim.methods.partitioned.results import lazily
+
+        table = None if newdata is None else as_table(newdata)
+        return lazily(fit, table, method.__name__, *arguments, **options)
+
+    return cast(Method, either)
 
 
 class HeldOut(NamedTuple):
@@ -173,13 +190,15 @@ class Fit(ABC, Plottable):
 
     # ---- Prediction ---------------------------------------------------------------------------
 
+    @lazy_on_dask
     def predict(self, newdata: Any = None, **options: Any) -> pd.Series:
         """The predicted class of each row of `newdata`, or of the rows used in fitting.
 
-        A row that cannot be predicted gets a missing value.
+        A row that cannot be predicted gets a missing value. For a Dask frame the result is lazy.
         """
         return self._training.classes.series(*self._predicted_codes(newdata, options))
 
+    @lazy_on_dask
     def predict_proba(self, newdata: Any = None, **options: Any) -> pd.DataFrame:
         """The probability of each class, a column a class in level order."""
         checked = self._predict_options(options)
@@ -189,13 +208,19 @@ class Fit(ABC, Plottable):
     def confusion(self, newdata: Any = None, **options: Any) -> Confusion:
         """Actual against predicted classes. On the training rows the error rate is optimistic."""
         table = None if newdata is None else as_table(newdata, "newdata")
+        if (self._analysis.table if table is None else table).is_partitioned:
+            from discrim.methods.partitioned.results import confusion
+
+            return confusion(self, table, options)
         rows, codes, counts, classes = self._cases(table)
         predicted = self._predicted_codes(table, options)[0]
         return count_confusion(codes, predicted[rows], classes.index, counts)
 
-    def _cases(self, table: Table | None) -> tuple[Ints | slice, Ints, Floats | None, Classes]:
+    def _cases(
+        self, table: Table | None, is_part: bool = False
+    ) -> tuple[Ints | slice, Ints, Floats | None, Classes]:
         """What a table of errors counts: rows, their actual classes, their counts; the classes."""
-        actual = self._actual(table)
+        actual = self._actual(table, is_part)
         weights = actual.weights if self.traits.weights == "frequency" else None
         return *as_cases(actual.codes, actual.proportions, weights), actual.classes
 
@@ -227,7 +252,7 @@ class Fit(ABC, Plottable):
         """The user's labels for the rows used."""
         return self._analysis.table.index.take(self._training.rows)
 
-    def _actual(self, table: Table | None) -> Response:
+    def _actual(self, table: Table | None, is_part: bool = False) -> Response:
         training = self._training
         if table is None:
             return Response(
@@ -236,7 +261,7 @@ class Fit(ABC, Plottable):
         column = self._analysis.weights_column
         weights = read_weights(column if column in table else None, table)
         values = training.blueprint.response(table)
-        return match_response(training.classes, values, weights, training.proportions is not None)
+        return match_response(training.classes, values, weights, training.is_counts, is_part)
 
     # ---- The linear view of the groups --------------------------------------------------------
 
@@ -249,9 +274,7 @@ class Fit(ABC, Plottable):
         from discrim.inference.canonical import Canonical
 
         linear = self._linear_training()
-        weights = linear.weights if self.traits.weights == "frequency" else None
-        rows, codes, counts = as_cases(linear.codes, linear.proportions, weights)
-        source = replace(linear.source[rows], y=codes, weights=counts, offset=None)
+        source = linear.cases(weighted=self.traits.weights == "frequency")
         return Canonical(source, linear.blueprint.columns, linear.classes.index)
 
     def _linear_training(self) -> Training:
@@ -259,7 +282,7 @@ class Fit(ABC, Plottable):
             return self._training
         with collected_warnings():  # fitting has given them already
             analysis = replace(self._analysis, na_action="omit")
-            return analysis.training(replace(self.traits, coding=LINEAR_CODING))
+            return analysis.training_to_fit(replace(self.traits, coding=LINEAR_CODING))
 
     @property
     def wilks_lambda(self) -> float:

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from discrim.errors import DiscrimError, warn
 from discrim.formula.blueprint import Predictors
 from discrim.frames.table import as_table
 from discrim.inference.confusion import Confusion, count_confusion
+from discrim.methods.base import lazy_on_dask
 from discrim.methods.classes import Classes
 from discrim.methods.degeneracy import columns_are
 from discrim.methods.normal import NormalFit, NormalOptions
@@ -171,8 +172,20 @@ class ClassicalFit(NormalFit):
                 f"Leave-one-out has no closed form for estimator={self._options.estimator!r}. "
                 "Use discrim.cross_validate(fit)."
             )
-        training, log_densities = self._training, self._left_out_densities()
-        source, classes = training.source, training.classes
+        if self._analysis.table.is_partitioned:
+            from discrim.methods.partitioned.results import LazyLeaveOneOut
+
+            return cast(LeaveOneOut, LazyLeaveOneOut.of(self))
+        training, classes = self._training, self._training.classes
+        with thread_limit(self._analysis.n_jobs):
+            posterior = self._left_out_posterior(training.source)
+        codes = densities.decisions(posterior, self._costs)
+        confusion = count_confusion(training.codes, codes, classes.index, training.weights)
+        return LeaveOneOut(posterior.T, codes, classes, self._index, confusion)
+
+    def _left_out_posterior(self, source: Rows) -> Floats:
+        """For training rows, a row a class and a column a case."""
+        log_densities = self._left_out_densities()
 
         def block(at: slice) -> Floats:
             rows = source[at]
@@ -181,12 +194,9 @@ class ClassicalFit(NormalFit):
             logs[:, np.isinf(logs[self._prior > 0]).all(axis=0)] = 0
             return densities.posteriors(logs, self._prior)
 
-        with thread_limit(self._analysis.n_jobs):
-            posterior = densities.in_blocks(block, len(source), max(self._means.shape))
-        codes = densities.decisions(posterior, self._costs)
-        confusion = count_confusion(training.codes, codes, classes.index, training.weights)
-        return LeaveOneOut(posterior.T, codes, classes, self._index, confusion)
+        return densities.in_blocks(block, len(source), max(self._means.shape))
 
+    @lazy_on_dask
     def casewise(self, newdata: Any = None, **options: Any) -> pd.DataFrame:
         """A row for each row of `newdata`, or of the training data. It takes `predict`'s options.
 
@@ -262,7 +272,7 @@ class ClassicalFit(NormalFit):
             sections.append(Section("leave_one_out", title, note=str(reason)))
         rates = self.error_rates().dropna().to_frame().T
         sections.append(Section("error_rates", "Error rates", rates, formats=".4f"))
-        if full:
+        if full and not self._analysis.table.is_partitioned:
             title = "Casewise results (squared Mahalanobis distances)"
             sections.append(
                 Section("casewise", title, self.casewise(), formats=".4f", most_rows=20)

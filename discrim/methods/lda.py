@@ -12,6 +12,7 @@ import pandas as pd
 
 from discrim.arrays import Floats
 from discrim.errors import DiscrimError, warn
+from discrim.methods.base import lazy_on_dask
 from discrim.methods.classical import ClassicalFit, ClassicalOptions
 from discrim.methods.degeneracy import warn_of_collinear
 from discrim.methods.normal import SHORT_ROWS, PriorOption
@@ -149,6 +150,7 @@ class LdaFit(ClassicalFit):
             unbiased=self._options.unbiased,
         )
 
+    @lazy_on_dask
     def scores(self, newdata: Any = None, **options: Any) -> pd.DataFrame:
         """The rows on the discriminants, centred at the prior-weighted mean: MASS's ``$x``.
 

@@ -19,6 +19,8 @@ METHODS = {
     "svm": "SvmFit",
     "gtb": "GtbFit",
 }
+# These reach their rows only through `RowSource.total`, so they can fit a Dask frame.
+BY_PARTITION = ("lda", "qda", "rda", "logit")
 
 
 def fit_class(method: str) -> type[Fit]:

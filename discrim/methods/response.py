@@ -50,15 +50,18 @@ def learn_response(
 
 
 def match_response(
-    classes: Classes, values: Column, weights: Floats | None, is_counts: bool
+    classes: Classes, values: Column, weights: Floats | None, is_counts: bool, is_part: bool = False
 ) -> Response:
-    """Read the response of new rows. Classes that training never saw are added at the end."""
+    """Read the response of new rows. Classes that training never saw are added at the end.
+
+    Rows that have no other class are refused, unless they are only a part of the new data.
+    """
     if is_counts and not isinstance(values, Factor):
         _check_counts_allowed(classes.name, values, weights, True)
         return _counts(classes, values, weights)
     factor = as_factor(values)
     unseen = tuple(factor.codes_in(classes.levels)[1])
-    if unseen and len(unseen) == np.count_nonzero(factor.counts()):
+    if unseen and not is_part and len(unseen) == np.count_nonzero(factor.counts()):
         raise DiscrimError(
             f"In the new data {classes.name!r} has only classes that the fit does not know: "
             f"{listed(unseen)}. Spell them as in training: {listed(classes.levels)}."

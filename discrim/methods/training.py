@@ -41,6 +41,17 @@ class Training:
         y = self.codes if self.proportions is None else self.proportions
         return Rows(self.x, y, self.weights, self.offset)
 
+    @property
+    def is_counts(self) -> bool:
+        """Whether the response is binomial counts."""
+        return self.proportions is not None
+
+    def cases(self, weighted: bool) -> Rows:
+        """The rows with class codes, as `as_cases` counts them."""
+        weights = self.weights if weighted else None
+        rows, codes, counts = as_cases(self.codes, self.proportions, weights)
+        return Rows(self.x[rows], codes, counts)
+
     def predictors(self, rows: Ints | slice = slice(None)) -> Predictors:
         """Some or all of these rows, to predict."""
         return Predictors(self.x[rows], None if self.offset is None else self.offset[rows])
