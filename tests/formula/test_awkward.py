@@ -87,7 +87,7 @@ def test_odd_values_count_only_where_they_are_used():
 
 
 def test_warnings():
-    with pytest.warns(DiscrimWarning, match="case or outer spaces"):
+    with pytest.warns(DiscrimWarning, match="case, outer spaces"):
         design("y ~ w", frame().assign(w=["a", "A", "b"] * 10))
     with pytest.warns(DiscrimWarning, match="also on the right"):
         assert design("y ~ y + x", frame()).blueprint.columns == ("(Intercept)", "x")
