@@ -69,6 +69,8 @@ def _by_slices(laws: Sequence[Univariate], priors: Floats) -> float:
     for _ in range(_REFINEMENTS):
         below = np.array([law.cdf(edges) for law in laws])
         masses = priors[:, None] * np.diff(below, prepend=0, append=1)
+        if not masses.min() > -1e-8:  # a law on the circle, whose cdf goes on beyond 1
+            return np.nan
         inner = masses[:, 1:-1]
         changes = np.flatnonzero(np.diff(inner.argmax(axis=0)))
         # Rounding makes equal densities change places all along the line; those go last.

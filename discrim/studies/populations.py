@@ -195,12 +195,12 @@ def read_population(given: Any) -> Population:
 
 
 def _as_rows(drawn: Any, n: int) -> Floats:
-    rows = np.asarray(drawn)
-    if rows.dtype.kind not in "biuf":
-        try:
+    try:
+        rows = np.asarray(drawn)
+        if rows.dtype.kind not in "biuf":  # by way of objects, so that complex numbers are refused
             rows = rows.astype(object).astype(np.float64)
-        except (TypeError, ValueError):
-            raise DiscrimError(f"It gave something other than real numbers. {_KINDS}") from None
+    except (TypeError, ValueError):
+        raise DiscrimError(f"It gave something other than real numbers. {_KINDS}") from None
     if rows.ndim not in (1, 2) or len(rows) != n or not rows.size:
         raise DiscrimError(
             f"Asked for {n:,} rows, it gave the shape {rows.shape}. Return n values, or n rows "

@@ -37,7 +37,7 @@ class Scenario:
     --------
     >>> from scipy.stats import norm
     >>> round(Scenario([norm(0, 1), norm(1, 1)], sizes=[20, 50]).bayes_error, 4)
-    0.2453
+    0.2449
     """
 
     def __init__(
@@ -111,11 +111,10 @@ class Scenario:
         # Plain pickle refuses lambdas, and the classes that scipy's make_distribution makes.
         return wrap_non_picklable_objects(dict(self.__dict__), keep_wrapper=False)
 
-    def __deepcopy__(self, memo: Any) -> Scenario:
-        return self
+    def __copy__(self, memo: Any = None) -> Scenario:
+        return self  # it cannot be changed
 
-    def __copy__(self) -> Scenario:
-        return self
+    __deepcopy__ = __copy__
 
     def __repr__(self) -> str:
         tags = "".join(f", {name}={value!r}" for name, value in self._tags.items())

@@ -172,25 +172,31 @@ class Simulation(Plottable):
         return self._wide(self.table[values])
 
     def curves(self, x: str | None = None) -> pd.DataFrame:
-        """The rates against a tag or size `x`, by default the last tag, in order for drawing.
+        """The rates against `x`, in order for drawing: a tag (by default the last), or "n" rows.
 
         A `panel` holds the scenarios that differ in `x` alone, and has a curve for each `method`.
         """
         described = self._described
-        x = described.columns[-1] if x is None else x
-        check_choice("x", x, list(described.columns))
+        tags = [name for name in described if not is_column(name)]
+        x = (tags[-1] if tags else "n") if x is None else x
+        check_choice("x", x, dict.fromkeys([*tags, "n"]))
+        table = self.table.reset_index()
+        if x == "n":
+            totals = [sum(cells.sampler.scenario.sizes) for cells in self._cells.values()]
+            described = described[tags].assign(n=described.get("n", totals))
+            table["n"] = described["n"].repeat(len(self.methods)).array
         if described.duplicated().any():
             raise DiscrimError(
-                "Some scenarios have the same tags and sizes, so no curve tells them apart. Give "
+                "Some scenarios agree in their tags and size, so no curve tells them apart. Give "
                 "each Scenario tags=, such as {'d': 0.5}."
             )
         others = described.drop(columns=x)
         naming = [n for n in others if is_column(n) or others[n].nunique(dropna=False) > 1]
         panels = [
             ", ".join(f"{name} = {_spelt(row[name])}" for name in naming if pd.notna(row[name]))
-            for row in others.to_dict("records")
+            for row in described.to_dict("records")
         ]
-        table = self.table.reset_index().assign(panel=np.repeat(panels, len(self.methods)))
+        table["panel"] = np.repeat(panels, len(self.methods))
         # Panels, methods and text keep the order in which they were given.
         table = table.dropna(subset=x).sort_values(
             ["panel", "method", x], key=lambda v: v if v.dtype.kind in "if" else v.factorize()[0]

@@ -113,6 +113,7 @@ def test_bayes_error_by_draws():
 def test_an_unknown_density_gives_no_bayes_error():
     flat = multivariate_normal([0, 0], np.ones((2, 2)), allow_singular=True)
     assert np.isnan(bayes(norm(), lambda rng, n: rng.normal(size=n)))
+    assert np.isnan(bayes(stats.vonmises(2), norm()))
     assert np.isnan(bayes(flat, multivariate_normal([0, 0])))
 
 
@@ -156,6 +157,7 @@ def test_a_scenario_pickles_and_ignores_later_edits():
         ("normal", "It is a str"),
         (lambda n, rng: rng.normal(size=n), r"Called with \(rng, n\)"),
         (lambda rng, n: rng.normal(size=(2, n)), "it gave the shape"),
+        (lambda rng, n: [[1], [1, 2]], "real numbers"),
         (lambda rng, n: ["a"] * n, "real numbers"),
         (lambda rng, n: np.full(n, np.nan), "missing or infinite"),
         (stats.wishart(3, np.eye(2)), "it gave the shape"),

@@ -25,7 +25,13 @@ METHODS = {
     "tuned trees": {**TREES, "grid": {"interaction_depth": [1, 2]}, "folds": 3},
     "slow trees": {**TREES, "grid": {"shrinkage": [0.01, 0.5]}, "folds": 3},
 }
-QUICK = {label: METHODS[label] for label in ("lda", "logit", "linear", "radial")}
+# Without numba, which every new worker would have to load.
+QUICK = {
+    "lda": METHODS["lda"],
+    "logit": METHODS["logit"],
+    "pooled": {"method": "rda", "lambda_": 1, "grid": {"gamma": [0, 0.9]}, "folds": 3},
+    "shrunk": {"method": "rda", "gamma": 0.1, "grid": {"lambda_": [0.1, 0.9]}, "folds": 3},
+}
 SCENARIOS = {
     "counts": Scenario([poisson(2), stats.make_distribution(poisson)(mu=4)], [15, 25]),
     "three": Scenario(
@@ -88,8 +94,8 @@ def test_the_tables_summarise_the_rates(study):
     np.testing.assert_allclose(study.pivot(), by_scenario.mean())
     np.testing.assert_allclose(study.pivot("se"), by_scenario.sem())
     np.testing.assert_allclose(study.pivot("sd"), by_scenario.std())
-    paired = study.rates.loc["three"].eval("radial - logit")
-    found = study.differences("logit").loc["three", "radial"]
+    paired = study.rates.loc["three"].eval("shrunk - logit")
+    found = study.differences("logit").loc["three", "shrunk"]
     np.testing.assert_allclose(found, [paired.mean(), paired.sem()])
     classes = study.by_class.loc["three", "lda"]["mcr"]
     assert np.average(classes, weights=[12, 20, 16]) == pytest.approx(table["mcr"]["three", "lda"])
@@ -107,6 +113,7 @@ def test_the_layouts_follow_the_tags():
     assert curves["method"].tolist() == ["logit", "logit", "lda", "lda"] * 2
     assert curves["d"].tolist() == [1, 2] * 4
     assert curves["mcr"][3] == rate
+    assert study.curves("n").set_index("panel")["n"]["d = 2"].tolist() == [70, 200] * 2
     assert "Bayes error" in repr(study)
     summary = study.summary()
     same(summary.tables["se"], study.pivot("se"))
@@ -122,8 +129,8 @@ def test_lda_reaches_the_bayes_error_with_many_rows():
 
 
 def test_a_cell_depends_on_the_seed_and_itself_alone(study):
-    alone = simulate({"three": SCENARIOS["three"]}, {"renamed": QUICK["radial"]}, 4, seed=1)
-    assert alone.rates["renamed"].tolist() == study.rates.loc["three", "radial"].tolist()[:4]
+    alone = simulate({"three": SCENARIOS["three"]}, {"renamed": QUICK["shrunk"]}, 4, seed=1)
+    assert alone.rates["renamed"].tolist() == study.rates.loc["three", "shrunk"].tolist()[:4]
     assert not simulate(SCENARIOS, QUICK, 6, seed=2).rates.equals(study.rates)
     twins = simulate(dict.fromkeys("ab", SCENARIOS["three"]), ["lda"], 6, seed=1).rates
     assert not twins.loc["a"].equals(twins.loc["b"])
@@ -181,7 +188,8 @@ def test_trouble_is_counted_and_not_shown():
 def test_trouble_in_tuning_is_counted_for_its_own_method_only():
     overflowing = {**TUNED, "kernel": "polynomial", "grid": {"degree": [2, 1000]}, "coef0": 9}
     hopeless = {**TUNED, "grid": {"cost": [1]}, "class_weights": [1]}
-    methods = {**QUICK, "overflowing": overflowing, "hopeless": hopeless}
+    methods = {label: METHODS[label] for label in ("lda", "logit", "linear", "radial")}
+    methods |= {"overflowing": overflowing, "hopeless": hopeless}
     table = simulate({"s": Scenario([norm(), norm(1)], 20)}, methods, 3, seed=1).table
     assert table["warnings"].tolist() == [0, 0, 0, 0, 3, 0]
     assert table["failures"].tolist() == [0, 0, 0, 0, 0, 3]
@@ -242,4 +250,4 @@ def test_bad_questions_to_a_result(study):
     with pytest.raises(DiscrimError, match="Did you mean 'mcr'"):
         study.pivot("MCR")
     with pytest.raises(DiscrimError, match="tags="):
-        simulate(dict.fromkeys("ab", SCENARIOS["three"]), ["lda"], 1).curves()
+        simulate(dict.fromkeys("ab", SCENARIOS["three"]), ["lda"], 1, seed=1).curves()
