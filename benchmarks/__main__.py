@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from benchmarks import main_races
+from benchmarks import main_races, resources, simulation_race, wide_races
 from benchmarks.race import Times, run_race
 from discrim.compat.session import r_versions
 from discrim.runtime.threads import core_count
@@ -41,12 +41,15 @@ def main() -> int:
 
     print(core_count(), "cores", "" if arguments.no_r else r_versions(["MASS", "e1071", "gbm"]))
     agreed = True
-    for races in (main_races.RACES,):
+    for races in (main_races.RACES | simulation_race.RACES, wide_races.RACES):
         print("\n| Work | discrim | Against R | Against Python peers |\n|---|--:|--:|---|")
         for name in filter(wanted, races):
             times = run_race(races[name](), with_r=not arguments.no_r)
             agreed &= not times.disagreements
             print(_row(name, times), flush=True)
+    print("\n| Measure | Result |\n|---|---|")
+    for name in filter(wanted, resources.MEASURES):
+        print(f"| {name} | {resources.MEASURES[name]()} |", flush=True)
     return 0 if agreed else 1
 
 
