@@ -87,7 +87,7 @@ def _draw(ax: Axes, curve: Curve) -> Line2D:
     x = index.codes.astype(float) if by_level else index.to_numpy(float)
     y = np.where(np.isfinite(y), y, np.nan)
     if curve.reference:
-        few = {"marker": "_", "ms": 14} if len(x) == 1 else {}
+        few: dict[str, Any] = {"marker": "_", "ms": 14} if len(x) == 1 else {}
         return ax.plot(x, y, label=curve.label, gid="reference", **REFERENCE, **few)[0]
     ink, few_points = colour(curve.place), len(x) <= _MOST_MARKERS
     if curve.limits is not None and few_points:

@@ -88,7 +88,7 @@ def histograms(ax: Any, shares: pd.DataFrame, cuts: Floats, note: str) -> Any:
 def scatter_matrix(ax: Any, cloud: Cloud, note: str) -> Any:
     """Each pair of columns, with each column's histograms on the diagonal."""
     names = cloud.table.columns
-    p, side = len(names), np.clip(6 / len(names), 1.1, 2.6)
+    p, side = len(names), np.clip(6 / len(names), 1.3, 2.6)
     sheet = Sheet(ax, "Variables by class", (side, side), p * p, p)
     sheet.note(note)
     panels = np.array(sheet.panels, dtype=object).reshape(p, p)
@@ -111,7 +111,7 @@ def scatter_matrix(ax: Any, cloud: Cloud, note: str) -> Any:
 
 def _limits(cloud: Cloud, column: int) -> tuple[float, float]:
     values = cloud.positions(column)
-    low, high = np.nanmin(values), np.nanmax(values)
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
     margin = 0.06 * (high - low) or 1
     return low - margin, high + margin
 
@@ -129,5 +129,7 @@ def _diagonal(ax: Axes, cloud: Cloud, column: int) -> None:
     }
     tallest = 1.05 * np.max(list(shares.values()))
     for code, heights in shares.items():
-        fill = {"fill": True, "facecolor": (colour(code), 0.2), "edgecolor": colour(code)}
-        ax.stairs(heights / tallest, edges, transform=ax.get_xaxis_transform(), lw=1, **fill)
+        fill: dict[str, Any] = {"facecolor": (colour(code), 0.2), "edgecolor": colour(code)}
+        ax.stairs(
+            heights / tallest, edges, transform=ax.get_xaxis_transform(), fill=True, lw=1, **fill
+        )

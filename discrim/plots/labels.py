@@ -52,7 +52,7 @@ class Labels(Artist):
         anchors = self._ax.transData.transform([label.xy for label, _ in self._labels])
         centres, halves = anchors, np.full(anchors.shape, 3.0 * point)
         for (label, angle), anchor in zip(self._labels, anchors, strict=True):
-            half = Text.get_window_extent(label, renderer).size / 2 + 1.2 * point
+            half = np.divide(Text.get_window_extent(label, renderer).size, 2) + 1.2 * point
             places = anchor + _offsets(angle, half, _GAPS * point)
             depths = halves + half - np.abs(places[:, None] - centres)
             covered = depths.clip(0).prod(axis=2).sum(axis=1)

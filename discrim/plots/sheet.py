@@ -27,6 +27,7 @@ _MOST_KEYS = 48
 _MOST_PANELS = 64
 _NOTE_POINTS = 8
 _LEAST_POINTS = 6
+_LEAST_LETTERS = 16
 _SPARE_INCHES = 12
 
 
@@ -69,7 +70,7 @@ class Sheet:
         if count == 1:
             self.heading(self.ax, title)
         elif self._own:
-            self._figure.suptitle(title, **INERT)
+            self._figure.suptitle(title, size=12, **INERT)
 
     def _new(self, maker: Any, count: int) -> list[Axes]:
         if maker is None:
@@ -97,12 +98,13 @@ class Sheet:
 
     def heading(self, ax: Axes, text: str) -> None:
         """Name a panel."""
-        ax.set_title(self._wrapped(text, 11), fontsize="medium", **INERT)
+        ax.set_title(self._wrapped(text, 11), size=11, **INERT)
 
     def label(self, ax: Axes, x: object = "", y: object = "") -> None:
         """Name a panel's axes."""
-        ax.set_xlabel(self._wrapped(str(x), 10), **INERT)
-        ax.set_ylabel(self._wrapped(str(y), 10, self._size[1]), **INERT)
+        points = 10 if self._size[0] > 1.8 else 8
+        ax.set_xlabel(self._wrapped(str(x), points), size=points, **INERT)
+        ax.set_ylabel(self._wrapped(str(y), points, self._size[1]), size=points, **INERT)
 
     def label_edges(self, x: object = "", y: object = "") -> None:
         """Name the axes that all the panels share, along the bottom and the left."""
@@ -166,7 +168,7 @@ class Sheet:
 
     def colour_bar(self, shades: Any, label: str) -> None:
         """A scale for `shades`, beside the panels."""
-        ax = self.panels[self.columns - 1]
+        ax: Any = self.panels[self.columns - 1]
         inches = self._figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)
         beside = blended_transform_factory(inches, ax.transAxes)
         bar = ax.figure.colorbar(shades, cax=ax.inset_axes((0.12, 0, 0.14, 1), transform=beside))
@@ -175,8 +177,11 @@ class Sheet:
         bar.outline.set(visible=False)
 
     def _wrapped(self, text: str, points: float, inches: float | None = None) -> str:
-        letters = max(int((inches or self._size[0]) * 72 / (0.52 * points)), 16)
-        wrapper = textwrap.TextWrapper(letters, break_long_words=False, break_on_hyphens=False)
+        if len(text) <= _LEAST_LETTERS:
+            return text
+        letter = self.measure([text.replace("\n", " ")], points)[0] / len(text)
+        letters = max(int(0.94 * (inches or self._size[0]) / letter), _LEAST_LETTERS)
+        wrapper = textwrap.TextWrapper(letters, break_on_hyphens=False)
         return "\n".join(map(wrapper.fill, text.split("\n")))
 
     def _inches(self, box: Any) -> Any:
@@ -202,8 +207,8 @@ class Sheet:
             self._figure.supxlabel(text, **look)
             return
         ax = self.panels[(self._rows - 1) * self.columns]
-        below = {"xycoords": (ax.transAxes, ax.xaxis.label), "textcoords": "offset points"}
-        ax.annotate(self._wrapped(text, _NOTE_POINTS), (0, 0), (0, -6), va="top", **below, **look)
+        look |= {"xycoords": (ax.transAxes, ax.xaxis.label), "textcoords": "offset points"}
+        ax.annotate(self._wrapped(text, _NOTE_POINTS), (0, 0), (0, -6), va="top", **look)
 
     def _grow_figure(self) -> None:
         figure, shape = self._figure, np.array([self.columns, self._rows])

@@ -17,7 +17,10 @@ def _leading(kinds: Kinds, *first: str) -> Kinds:
     return {**{name: kinds[name] for name in first}, **kinds}
 
 
-SVM: Kinds = {**ANY_FIT, "regions": regions.regions_with_margins}
+# Its page leaves out the ROC curve, whose probabilities would cost several more fits.
+SVM = _leading(
+    {**ANY_FIT, "regions": regions.regions_with_margins}, "regions", "confusion", "scores"
+)
 LDA = _leading(
     {**ANY_FIT, **discriminants.kinds(discriminants.lda_view)}, "scores", "structure", "confusion"
 )

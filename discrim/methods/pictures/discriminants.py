@@ -116,7 +116,7 @@ def canonical_view(fit: Fit) -> View:
 
 def kinds(view_of: Callable[[Any], View]) -> Kinds:
     """The pictures on the axes that `view_of` finds for a fit."""
-    pictures = {"scores": _scores, "biplot": _biplot, "histogram": _histogram}
+    pictures: Kinds = {"scores": _scores, "biplot": _biplot, "histogram": _histogram}
     bound = {name: partial(picture, view_of) for name, picture in pictures.items()}
     return {**bound, "structure": _structure}
 

@@ -80,6 +80,8 @@ def _slice(fit: Fit, variables: Any, at: Any, newdata: Any) -> _Slice:
     moving = {name: sides[i][1].take(places[i]) for i, name in enumerate(names)}
     grid = as_table({**held, **moving})
     codes = fit._predicted_codes(grid, {})[0].reshape(steps, steps)
+    if (codes < 0).all():
+        raise DiscrimError(f"No point can be predicted. Give other values in at=. {note}")
     return _Slice(grid, drawing.Plane(sides[0][0], sides[1][0], codes), cases, cloud, note)
 
 
