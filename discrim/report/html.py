@@ -47,7 +47,7 @@ def render(title: str, heading: Sequence[str], sections: Sequence[Section]) -> s
     parts = [
         '<div class="discrim tex2jax_ignore mathjax_ignore">',
         f"<style>{_REPORT_STYLE}</style>",
-        f"<h1>{_escaped(title)}</h1>",
+        title and f"<h1>{_escaped(title)}</h1>",
         *(f"<p>{_escaped(line)}</p>" for line in heading),
         *map(_section, sections),
         "</div>",
@@ -61,7 +61,7 @@ def page(title: str, reports: Sequence[tuple[str, Sequence[Figure]]]) -> str:
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
-        f"<title>{escape(visible(title))}</title>",
+        f"<title>{escape(visible(title or 'Tables'))}</title>",
         f"<style>{_PAGE_STYLE}</style>\n</head>\n<body>",
         *("\n".join([report, *map(_figure, figures)]) for report, figures in reports),
         "</body>\n</html>\n",

@@ -30,7 +30,7 @@ _LIGATURES = re.compile(r"([-',])(?=\1)")
 
 def render(title: str, heading: Sequence[str], sections: Sequence[Section]) -> str:
     """Unnumbered sections and tables that break across pages, with no preamble."""
-    blocks = [_PREAMBLE, rf"\section*{{{_escaped(title)}}}", *map(_paragraph, heading)]
+    blocks = [_PREAMBLE, title and rf"\section*{{{_escaped(title)}}}", *map(_paragraph, heading)]
     for section in sections:
         grid = as_grid(section)
         blocks.append(rf"\subsection*{{{_escaped(section.title)}}}")

@@ -16,7 +16,7 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 def render(title: str, heading: Sequence[str], sections: Sequence[Section]) -> str:
     """The whole document."""
-    blocks = [f"# {_escaped(title)}", *map(_paragraph, heading)]
+    blocks = [title and f"# {_escaped(title)}", *map(_paragraph, heading)]
     for section in sections:
         grid = as_grid(section)
         blocks.append(f"## {_escaped(section.title)}")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, overload
 
 import pandas as pd
 
+from discrim.options import check_choice
 from discrim.report import html, latex, markdown, text
 from discrim.report.files import FilePath, write_whole
 from discrim.report.section import Section
@@ -53,6 +54,13 @@ class Summary:
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table by name, whole and unrounded."""
         return {part.key: part.table.copy() for part in self._sections if part.table is not None}
+
+    def only(self, *names: str) -> Summary:
+        """These tables, in this order, with no heading or figures. The names are `tables`' keys."""
+        sections = {part.key: part for part in self._sections}
+        for name in names:
+            check_choice("table", name, sections)
+        return Summary("", (), [sections[name] for name in names])
 
     @overload
     def to_html(self, path: None = None) -> str: ...

@@ -15,7 +15,7 @@ def render(title: str, heading: Sequence[str], sections: Sequence[Section]) -> s
     """Plain text, with wide tables continued below as in R."""
     name = visible(title)
     top = [name, "=" * min(text_width(name), _WIDTH), *map(_paragraph, heading)]
-    return "\n\n".join(["\n".join(top), *map(render_section, sections)])
+    return "\n\n".join(["\n".join(top), *map(render_section, sections)]).lstrip("\n")
 
 
 def render_section(section: Section) -> str:

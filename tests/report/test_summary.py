@@ -207,3 +207,16 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
 def test_a_path_that_cannot_be_written(tmp_path, name):
     with pytest.raises(DiscrimError, match="Cannot write"):
         report(None).to_markdown(tmp_path / name)
+
+
+def test_only_keeps_the_named_tables_in_the_order_given():
+    a, b, c = (Section(key, key.upper(), pd.DataFrame({key: [1]}, index=["x"])) for key in "abc")
+    whole = Summary("Title", ["Heading"], [a, b, c])
+    part = whole.only("c", "a")
+    assert list(part.tables) == ["c", "a"]
+    assert str(part) == "C:\n   c\nx  1\n\nA:\n   a\nx  1"
+    assert part.to_markdown().startswith("## C")
+    assert "<h1>" not in part.to_html()
+    assert r"\section" not in part.to_latex()
+    with pytest.raises(DiscrimError, match="'a', 'b' and 'c'"):
+        whole.only("z")
