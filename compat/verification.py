@@ -48,9 +48,10 @@ class Verification:
         return self.passed
 
     def __repr__(self) -> str:
-        width = max(map(len, ["quantity", *self._judgements]))
+        rows = _folded(self._judgements)
+        width = max(map(len, ["quantity", *rows]))
         lines = [f"{'quantity':<{width}}  difference  tolerance  verdict"]
-        for quantity, (difference, tolerance, verdict, note) in self._judgements.items():
+        for quantity, (difference, tolerance, verdict, note) in rows.items():
             size = "" if np.isnan(difference) else f"{difference:.1e}" if difference else "0"
             remark = f"{verdict} ({note})" if note else verdict
             lines.append(f"{quantity:<{width}}  {size:>10}  {tolerance:>9.3g}  {remark}")
@@ -59,6 +60,20 @@ class Verification:
         return "\n".join(
             [*lines, "", *(f"Note: {n}" for n in self.notes), f"{outcome} {versions}."]
         )
+
+
+def _folded(judgements: Mapping[str, Judgement]) -> dict[str, Judgement]:
+    """The rows to print. The canonical tables that simply agree share the row of the worst."""
+    plain = {
+        quantity: judgement
+        for quantity, judgement in judgements.items()
+        if quantity.startswith("canonical: ") and judgement.verdict == AGREES and not judgement.note
+    }
+    rows = {quantity: row for quantity, row in judgements.items() if quantity not in plain}
+    if plain:
+        worst = max(plain.values(), key=lambda judgement: judgement.difference)
+        rows[f"canonical: worst of {len(plain)}"] = worst
+    return rows
 
 
 def to_r(result: Any) -> str:

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import discrim
-from discrim.compat import RError, RUnavailableError, to_r, verify
-from discrim.compat.checks import Check, judge
+from discrim.compat import RError, RUnavailableError, Verification, to_r, verify
+from discrim.compat.checks import Check, Judgement, judge
 from discrim.compat.session import RValue, r_versions, run_r
 from discrim.methods.registry import METHODS
 from tests.datasets import dataset
@@ -30,6 +30,22 @@ def test_judging():
     assert (verdict(1, [2.0], at_most=True), verdict(3, [2.0], at_most=True)) == ("ok", "FAILED")
     labels = np.array(["TRUE", None], dtype=object)
     assert (verdict([True, None], labels), verdict([False, None], labels)) == ("ok", "FAILED")
+
+
+def test_printing_folds_only_the_canonical_tables_that_agree():
+    judgements = {
+        "means": Judgement(0.0, 1e-9, "ok", ""),
+        "canonical: a": Judgement(1e-15, 1e-9, "ok", ""),
+        "canonical: b": Judgement(2e-13, 1e-9, "ok", ""),
+        "canonical: c": Judgement(0.5, 1e-9, "FAILED", ""),
+    }
+    report = Verification(judgements, {"R": "4.5"}, ())
+    assert [" ".join(line.split()) for line in str(report).splitlines()[1:4]] == [
+        "means 0 1e-09 ok",
+        "canonical: c 5.0e-01 1e-09 FAILED",
+        "canonical: worst of 2 2.0e-13 1e-09 ok",
+    ]
+    assert len(report.table) == 4
 
 
 def test_judging_names():
