@@ -16,6 +16,7 @@ import difflib
 import io
 import re
 import sys
+import tempfile
 from pathlib import Path
 
 import jupytext
@@ -44,8 +45,11 @@ def run(script: Path) -> list[NotebookNode]:
     notebook.cells.insert(0, new_code_cell(SETUP))
     # With no folder to search, the only kernel is that of this interpreter.
     kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-    client = NotebookClient(notebook, kernel, resources={"metadata": {"path": HERE}})
-    return client.execute(cleanup_kc=True).cells[1:]
+    with tempfile.TemporaryDirectory() as folder:
+        if sys.platform != "win32":  # private sockets, where there are any, instead of open ports
+            kernel.transport, kernel.ip = "ipc", f"{folder}/kernel"
+        client = NotebookClient(notebook, kernel, resources={"metadata": {"path": HERE}})
+        return client.execute(cleanup_kc=True).cells[1:]
 
 
 def printed(cell: NotebookNode) -> str:
