@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from discrim.errors import DiscrimError, warn
-from discrim.frames.formats.values import is_number, typed
+from discrim.frames.formats.values import is_number, tidied, typed
 from discrim.options import check_choice, check_flag, check_number
 
 NO_ROWS = "It has a header but no rows of data."
@@ -78,7 +78,7 @@ def as_frame(
         raise DiscrimError(NO_ROWS)
     if names is None:
         names = [f"V{at + 1}" for at in range(cells.shape[1])]
-    names = [name.strip() for name in names]
+    names = list(map(tidied, names))
     labelled = cells.set_axis(names, axis=1).items()
     kept = [column for name, column in labelled if name or _has_content(column)]
     row_names = kept.pop(0) if kept[0].name in _NO_NAME and len(kept) > 1 else None

@@ -8,6 +8,7 @@ mark, and a column that reads as numbers under only one of the two marks (``61,5
 from __future__ import annotations
 
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,11 @@ from discrim.errors import DiscrimError, warn
 _MINUS = "\N{MINUS SIGN}"
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 _OTHER_MARK = {".": ",", ",": "."}
+# A number with an exponent has no grouped thousands: 3.750E+03 is never 3750E+03.
 _NUMBER = {
     dec: re.compile(
-        rf"[-+{_MINUS}]?(?:(?:(?:\d+|[1-9]\d?\d?(?:[{other}{_SPACES}]\d\d\d)+)(?:[{dec}]\d*)?"
-        rf"|[{dec}]\d+)(?:e[-+]?\d+)?|inf|infinity|nan)",
+        rf"[-+{_MINUS}]?(?:(?:\d+(?:[{dec}]\d*)?|[{dec}]\d+)(?:e[-+]?\d+)?"
+        rf"|[1-9]\d?\d?(?:[{other}{_SPACES}]\d\d\d)+(?:[{dec}]\d*)?|inf|infinity|nan)",
         re.ASCII | re.IGNORECASE,
     )
     for dec, other in _OTHER_MARK.items()
@@ -39,6 +41,11 @@ def is_number(text: str) -> bool:
     return any(pattern.fullmatch(text) for pattern in _NUMBER.values())
 
 
+def tidied(text: str) -> str:
+    """Without outer spaces, and with é as one character, whichever way it was typed."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
 class _Cells:
     """A column's different texts, each examined once. A sheet may hold other values beside them."""
 
@@ -46,7 +53,7 @@ class _Cells:
         self.column, self.missing = column, missing
         self.codes, found = pd.factorize(column)
         values: list[Any] = [
-            value.strip() if isinstance(value, str) else value for value in found.tolist()
+            tidied(value) if isinstance(value, str) else value for value in found.tolist()
         ]
         self.values: list[Any] = [None if str(value) in missing else value for value in values]
         self.texts = [value for value in self.values if isinstance(value, str)]
