@@ -69,9 +69,9 @@ class QdaFit(ClassicalFit):
         small = (self._scatter.counts <= 1) | (self._scatter.counts <= p)
         if small.any():
             raise DiscrimError(
-                f"QDA on {p:,} columns needs more than {max(p, 1):,} cases in each class, which "
-                f"{listed(np.array(self._training.classes.levels)[small])} lacks. Merge classes, "
-                f"drop predictors, {_WAY_OUT}."
+                f"QDA on {p:,} columns needs more than {max(p, 1):,} cases in each class, but "
+                f"there are too few in {listed(np.array(self._training.classes.levels)[small])}. "
+                f"Merge classes, drop predictors, {_WAY_OUT}."
             )
 
     def _leave_out_rare_levels(self, groups: list[Scatter]) -> None:

@@ -149,7 +149,7 @@ def test_iris_quadratic_error_rates_are_those_sas_publishes():
 
 def test_qda_names_the_class_and_columns_at_fault():
     clinic = awkward_clinic()
-    with pytest.raises(DiscrimError, match=r"'only' lacks"):
+    with pytest.raises(DiscrimError, match=r"too few in 'only'"):
         discriminate("lone ~ age", clinic, "qda")
     with pytest.raises(DiscrimError, match="'rareonce' is constant within class"):
         discriminate("stage ~ age + rare", clinic, "qda")
