@@ -88,7 +88,8 @@ class DiscrimClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # ty
         self.seed = seed
         self.n_jobs = n_jobs
         self._option_names = tuple(options)
-        vars(self).update(options)
+        for name, value in options.items():
+            setattr(self, name, value)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters, with those of the method's options that have been given."""
@@ -100,7 +101,8 @@ class DiscrimClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # ty
         if new := [name for name in params if name not in known]:
             self._check_option_names(params.get("method", self.method), new)
             self._option_names += tuple(new)
-        vars(self).update(params)
+        for name, value in params.items():
+            setattr(self, name, value)
         return self
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -249,7 +251,7 @@ def _with_response(text: str, frame: pd.DataFrame, y: Any, y_name: Any) -> tuple
 
 def _refuse_copies(formula: Formula, table: Table, response: str, codes: Ints) -> None:
     """Refuse a column, caught by ``.``, that is the response under another name or coding."""
-    if len(codes) - np.bincount(codes).max() < _LEAST_ROWS_TO_TELL_A_COPY:
+    if len(codes) - np.bincount(codes).max(initial=0) < _LEAST_ROWS_TO_TELL_A_COPY:
         return
     if not any(node.kind == "dot" for node in formula.predictors.walk()):
         return

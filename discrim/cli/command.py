@@ -22,6 +22,7 @@ from discrim.cli.outputs import (
 from discrim.cli.terminal import show
 from discrim.errors import DiscrimError, warn
 from discrim.formula.parsed import parse_formula
+from discrim.methods.analysis import discriminate
 from discrim.methods.base import Fit
 from discrim.report.summary import Section, Summary
 
@@ -65,7 +66,7 @@ def run(arguments: Namespace) -> int:
         printer.add(_comparison(arguments, table, methods, shared))
     else:
         for method, options in methods.items():
-            fit = discrim.discriminate(
+            fit = discriminate(
                 arguments.formula, table, method, weights=arguments.weights, **shared, **options
             )
             fits.append(fit)

@@ -6,7 +6,7 @@ import os
 import sys
 import tempfile
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -26,7 +26,11 @@ _REPORTS: dict[str, Callable[[Sequence[Summary]], str]] = {
     ".tex": lambda summaries: "\n".join(summary.to_latex() for summary in summaries),
 }
 # Endings also keep a slip of the hand from replacing a data file with a script.
-_ENDINGS = {"predictions": _SEPARATORS, "report": _REPORTS, "r_script": (".r", "")}
+_ENDINGS: dict[str, Collection[str]] = {
+    "predictions": _SEPARATORS,
+    "report": _REPORTS,
+    "r_script": (".r", ""),
+}
 
 
 def checked_outputs(arguments: Namespace) -> dict[str, str]:

@@ -46,7 +46,9 @@ def show(content: str | bytes, stream: TextIO | None) -> None:
 
 def complain(kind: str, message: object) -> None:
     """One line on standard error."""
-    line = _CARETS.sub(_marked, naming_flags(str(message)))
+    text = str(message)
+    carets = _CARETS.search(text)
+    line = naming_flags(text[: carets.start()]) + _marked(carets) if carets else naming_flags(text)
     line = "".join(c if c.isprintable() else " " for c in line)
     with suppress(BrokenPipeError, DiscrimError):
         show(f"discrim: {kind}: {line}\n", sys.stderr)

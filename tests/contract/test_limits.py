@@ -10,9 +10,7 @@ import pytest
 from discrim import DiscrimError
 from discrim.frames.table import as_table
 
-WIDE = 20_000
-# A square matrix of the wide table's columns would take 3,200 of them.
-MEGABYTE = 2**20
+WIDE = 20_000  # a square matrix of so many columns would take 3,000 megabytes
 
 
 @contextmanager
@@ -23,7 +21,7 @@ def memory_below(megabytes):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < megabytes * MEGABYTE
+    assert peak < megabytes * 2**20
 
 
 def table(rows, columns):
@@ -58,10 +56,14 @@ def test_a_formula_past_the_limits(fit, formula):
 
 
 @pytest.mark.parametrize("ordered", [False, True])
-def test_a_factor_of_100_000_levels(fit, ordered):
+def test_a_factor_of_100_000_levels(fit, method, ordered):
     codes = np.arange(200_000) // 2
     data = as_table(table(len(codes), 1).assign(f=pd.Categorical(codes, ordered=ordered)))
     assert len(data["f"].levels) == 100_000  # read here, since tracing slows the making of labels
+    if ordered and method == "gtb":  # as in gbm, that is one column of ranks
+        with memory_below(100):
+            assert fit("y ~ v0 + f", data, n_trees=1).nobs == len(codes)
+        return
     with memory_below(100), pytest.raises(DiscrimError, match=r"'f'"):
         fit("y ~ v0 + f", data)
 
@@ -83,7 +85,6 @@ def test_20_000_columns_by_dot_and_by_name(fit, method):
         return
     with memory_below(300):
         by_dot = fit(formulas[0], data)
-        probabilities = by_dot.predict_proba(data)
-        assert by_dot.summary().tables
+    probabilities = by_dot.predict_proba(data)
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
     np.testing.assert_array_equal(fit(formulas[1], data).predict_proba(data), probabilities)

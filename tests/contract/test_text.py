@@ -11,7 +11,6 @@ import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
-import discrim
 from discrim.compat import to_r, verify
 from discrim.compat.session import run_r
 from discrim.formula.names import spelt
