@@ -15,6 +15,7 @@ import pandas as pd
 from discrim.arrays import Floats, Ints
 from discrim.errors import DiscrimWarning, collected_warnings
 from discrim.formula.blueprint import Coding, Predictors
+from discrim.frames.partitioned import refuse
 from discrim.frames.table import Table, as_table, is_partitioned
 from discrim.inference.confusion import Confusion, count_confusion
 from discrim.methods.analysis import Analysis, Traits
@@ -154,7 +155,7 @@ class Fit(ABC, Plottable):
     @property
     def nobs(self) -> int:
         """The number of rows used."""
-        return len(self._training)
+        return self._training.n_rows
 
     @property
     def n_dropped(self) -> int:
@@ -312,6 +313,15 @@ class Fit(ABC, Plottable):
         heading += [f"Warning: {warning}" for warning in self._warnings]
         with thread_limit(self._analysis.n_jobs):
             return Summary(self.title, heading, self._sections(full), self._figures)
+
+    @wraps(Plottable.plot)
+    def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
+        if self._analysis.table.is_partitioned:
+            refuse()
+        return super().plot(kind, ax, **options)
+
+    def _figures(self) -> list[Any]:
+        return [] if self._analysis.table.is_partitioned else super()._figures()
 
     def _kinds(self) -> Kinds:
         from discrim.methods.pictures import ANY_FIT

@@ -67,7 +67,8 @@ def match_response(
             f"{listed(unseen)}. Spell them as in training: {listed(classes.levels)}."
         )
     labels = tuple(factor.labels[factor.levels.index(level)] for level in unseen)
-    classes = Classes(classes.name, classes.levels + unseen, classes.labels + labels)
+    dtype = None if unseen else classes.dtype
+    classes = Classes(classes.name, classes.levels + unseen, classes.labels + labels, dtype)
     return Response(classes, factor.codes_in(classes.levels)[0], weights)
 
 

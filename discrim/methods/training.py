@@ -42,6 +42,11 @@ class Training:
         return Rows(self.x, y, self.weights, self.offset)
 
     @property
+    def n_rows(self) -> int:
+        """The number of rows, which is known even where they are not at hand."""
+        return len(self.codes)
+
+    @property
     def is_counts(self) -> bool:
         """Whether the response is binomial counts."""
         return self.proportions is not None

@@ -13,6 +13,7 @@ from discrim.arrays import Floats, Ints
 from discrim.errors import DiscrimError, warn
 from discrim.formula.blueprint import Predictors
 from discrim.inference.regression import HosmerLemeshow, generalized_vif, hosmer_lemeshow
+from discrim.methods.base import lazy_on_dask
 from discrim.methods.logit import layout
 from discrim.methods.logit.fit import LogitFit
 from discrim.methods.logit.model import rows_of
@@ -51,6 +52,7 @@ class BinaryLogitFit(LogitFit):
 
     # ---- Prediction ---------------------------------------------------------------------------
 
+    @lazy_on_dask
     def predict_with_se(self, newdata: Any = None, scale: str = "link") -> pd.DataFrame:
         """`estimate` and `std_error` of the linear predictor, or of the event's probability.
 

@@ -10,6 +10,7 @@ import pandas as pd
 from discrim.arrays import Floats
 from discrim.errors import DiscrimError
 from discrim.formula.blueprint import Predictors
+from discrim.methods.base import lazy_on_dask
 from discrim.methods.logit import layout
 from discrim.methods.logit.fit import LogitFit
 from discrim.options import check_choice
@@ -27,7 +28,7 @@ class MultinomialLogitFit(LogitFit):
     def _learn(self, rng: RRandom) -> None:
         self._refuse("link", self._options.link != "logit")
         self._refuse("threshold", self._options.threshold is not None)
-        self._refuse("offset()", self._training.offset is not None)
+        self._refuse("offset()", bool(self._training.blueprint.offsets))
         super()._learn(rng)
 
     @property
@@ -47,6 +48,7 @@ class MultinomialLogitFit(LogitFit):
             self._training.codes[:, None] == np.arange(len(self.classes))
         ) - self.predict_proba()
 
+    @lazy_on_dask
     def predict_with_se(self, newdata: Any = None, scale: str = "link") -> pd.DataFrame:
         """`estimate` and `std_error`, each with a column a class.
 

@@ -46,7 +46,7 @@ def _partition_total(reader: Reader, summarise: Any, least_rows: int, frame: pd.
 class PartitionedTraining(Training):
     """Has the blueprint, the classes and the counts, and refuses whatever needs single rows."""
 
-    x = codes = weights = rows = proportions = ROWS_ELSEWHERE
+    x = offset = codes = weights = rows = proportions = ROWS_ELSEWHERE
 
     def __init__(self, partitions: Partitions, n_used: int, n_dropped: int) -> None:
         reader = partitions.reader
@@ -55,17 +55,13 @@ class PartitionedTraining(Training):
             blueprint=reader.blueprint, classes=reader.classes, n_dropped=n_dropped
         )
 
-    def __len__(self) -> int:
-        return self._n_used
-
     def __repr__(self) -> str:
         return f"PartitionedTraining({self._n_used:,} rows)"
 
     @property
-    def offset(self) -> None:  # type: ignore[override]
-        """None, if the formula has no offset."""
-        if self.blueprint.offsets:
-            refuse()
+    def n_rows(self) -> int:
+        """The number of rows used."""
+        return self._n_used
 
     @property
     def is_counts(self) -> bool:
