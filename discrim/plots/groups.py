@@ -75,7 +75,8 @@ def histograms(ax: Any, shares: pd.DataFrame, cuts: Floats, note: str) -> Any:
         ax.axhline(floor, color=colour(code), linewidth=0.6)
     lines = [ax.axvline(cut, gid="cut", **REFERENCE) for cut in cuts]
     if lines:
-        lines[0].set_label(f"Cut-off {brief(cuts[0])}" if len(cuts) == 1 else "Cut-offs")
+        first = round(cuts[0], 9) + 0.0  # under equal priors it is 0, but for rounding
+        lines[0].set_label(f"Cut-off {brief(first)}" if len(cuts) == 1 else "Cut-offs")
         sheet.legend(lines[:1])
     ax.set_ylim(len(shares) - 0.5, -0.5)
     sheet.name_ticks(ax, "y", shares.index)

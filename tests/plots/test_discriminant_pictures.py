@@ -75,6 +75,12 @@ def test_biplot_arrows_are_correlations_with_the_scores():
     assert "5 longest of 13" in note(ax)
 
 
+def test_a_cut_off_at_zero_is_labelled_zero():
+    fit = discriminate("cultivar ~ alcohol", WINE, subset="cultivar != 3", prior="equal")
+    (cut,) = parts(fit.plot("histogram"), "cut")
+    assert cut.get_label() == "Cut-off 0"
+
+
 def test_cut_off_follows_prior_and_costs():
     data = made_up(200, ["a", "b"], 3)
     fit = discriminate("y ~ .", data, prior=[0.8, 0.2], costs=[1, 2])
