@@ -7,6 +7,7 @@ by what the labels, legend and notes need. In the caller's own figure, the panel
 from __future__ import annotations
 
 import math
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -182,6 +183,8 @@ class Sheet:
         letter = self.measure([text.replace("\n", " ")], points)[0] / len(text)
         letters = max(int(0.94 * (inches or self._size[0]) / letter), _LEAST_LETTERS)
         wrapper = textwrap.TextWrapper(letters, break_on_hyphens=False)
+        if not re.search(r"\s", text):  # a lone name breaks best after an underscore or a dot
+            return wrapper.fill(re.sub(r"[_.]", r"\g<0> ", text)).replace(" ", "")
         return "\n".join(map(wrapper.fill, text.split("\n")))
 
     def _inches(self, box: Any) -> Any:

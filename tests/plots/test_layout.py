@@ -39,6 +39,12 @@ def test_very_long_names_fit(kind):
     assert not faults(discriminate("y ~ .", data, "logit").plot(kind))
 
 
+def test_a_long_name_breaks_between_its_words():
+    names = ["nonflavanoid_phenols", "hue", "ash", "alcohol", "proline"]
+    panels = discriminate("cultivar ~ .", dataset("wine")).plot("pairs", variables=names)
+    assert panels[-1, 0].get_xlabel() == "nonflavanoid_\nphenols"
+
+
 def test_labels_stay_apart_when_the_figure_is_resized():
     ax = discriminate("type ~ .", dataset("glass")).plot("biplot")
     assert len(parts(ax, "label")) == 6 + 9
@@ -121,7 +127,7 @@ def test_unknown_names_get_the_nearest_and_leave_no_figure():
     fit = discriminate("Species ~ .", IRIS)
     with pytest.raises(DiscrimError, match="Did you mean 'biplot'"):
         fit.plot("bi-plot")
-    with pytest.raises(DiscrimError, match="no option 'new_data'. Did you mean 'newdata'"):
+    with pytest.raises(DiscrimError, match=r"no option 'new_data'\. Did you mean 'newdata'"):
         fit.plot("roc", new_data=IRIS)
     with pytest.raises(DiscrimError, match="level must be"):
         fit.plot(level=95)

@@ -147,7 +147,7 @@ def test_infinite_estimates_are_named_not_drawn():
     with pytest.warns(SeparationWarning):
         fit = discriminate("Species ~ Petal.Length", IRIS[:100], "logit")
     assert fit.plot_kinds[0] == "regions"
-    assert [text.get_text() for text in fit.plot("odds_ratios").texts][0] == "no finite estimate"
+    assert fit.plot("odds_ratios").texts[0].get_text() == "no finite estimate"
 
 
 def test_other_links_draw_coefficients():
