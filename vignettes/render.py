@@ -5,7 +5,7 @@
 A page holds what its script prints, warns of and draws. Progress bars and other notices go to
 stderr and are left out, as is the value of a cell's last line. ``--check`` writes nothing, and
 fails on stale text or a missing figure. It does not compare the output of a cell marked
-``# %% tags=["needs-r"]``, so it passes with or without R; write such a page where R is installed.
+``# %% tags=["needs-r"]``, so it passes with or without R; writing such a page needs R.
 """
 
 from __future__ import annotations
@@ -26,6 +26,8 @@ from nbclient import NotebookClient
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell
 from PIL import Image
+
+from discrim.compat.session import r_versions
 
 HERE = Path(__file__).resolve().parent
 FROM_R = "<!-- needs R -->\n{}\n<!-- end -->"
@@ -79,6 +81,8 @@ def page(script: Path) -> tuple[str, dict[Path, bytes]]:
 
 def write(script: Path) -> None:
     text, figures = page(script)
+    if re.search(FROM_R.format(".*?"), text, flags=re.DOTALL):
+        r_versions()  # raises without R, before a page that shows R's verdict is overwritten
     script.with_suffix(".md").write_text(text, encoding="utf-8", newline="\n")
     (HERE / "figures").mkdir(exist_ok=True)
     for old in HERE.glob(f"figures/{script.stem}_*.png"):
