@@ -14,7 +14,23 @@ from discrim.frames.columns import as_column, as_factor
 from discrim.frames.labels import number_text, sorted_positions
 from discrim.frames.table import as_table
 
-PLAIN = ["no", "Yes", "No", "a b", "a_b", "a-b", "a.b", "ab", "A1", "a10", "a2", " z", "", "10", "9"]
+PLAIN = [
+    "no",
+    "Yes",
+    "No",
+    "a b",
+    "a_b",
+    "a-b",
+    "a.b",
+    "ab",
+    "A1",
+    "a10",
+    "a2",
+    " z",
+    "",
+    "10",
+    "9",
+]
 ACCENTED = ["échec", "succès", "Zeta", "Östra", "ola", "Ñu", "nube", "<5", ">5", "(a]", "[a)", "a+"]
 
 
