@@ -139,7 +139,7 @@ def _parser() -> _Parser:
         "data",
         metavar="DATA",
         help="a file (CSV, Excel, Parquet, R, SPSS, Stata) or a bundled set (iris, wine, "
-        "penguins, glass, sonar, thyroid, ad_data)",
+        "penguins, glass, sonar, thyroid, ad_data, khan)",
     )
     add("--version", action="version", version=f"%(prog)s {__version__}")
     _add_model_flags(parser.add_argument_group("the model").add_argument)

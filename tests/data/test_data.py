@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_wine
 
 from discrim import DiscrimError, data
@@ -16,6 +16,7 @@ PUBLISHED = {
     "sonar": (61, {"M": 111, "R": 97}),
     "thyroid": (6, {"Hypo": 30, "Normal": 150, "Hyper": 35}),
     "ad_data": (131, {"Impaired": 91, "Control": 242}),
+    "khan": (2309, {"BL": 11, "EWS": 29, "NB": 18, "RMS": 25}),
 }
 
 
@@ -55,3 +56,13 @@ def test_sets_equal_rs_to_the_bit(name, in_r):
     matrix, names = run_r("", f"data.matrix({in_r})", f"names({in_r})")
     assert_array_equal(np.column_stack(codes), matrix.values)
     assert list(frame) == list(names.values)
+
+
+@pytest.mark.live
+def test_khan_is_islrs():
+    khan = data.load("khan")
+    genes, codes = run_r(
+        "library(ISLR)", "rbind(Khan$xtrain, Khan$xtest)", "c(Khan$ytrain, Khan$ytest)"
+    )
+    assert_allclose(khan.drop(columns="tumour"), genes.values, rtol=1e-14)
+    assert_array_equal(khan["tumour"].cat.codes + 1, codes.values)
