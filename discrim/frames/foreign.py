@@ -10,10 +10,14 @@ import pandas as pd
 
 from discrim.errors import DiscrimError
 from discrim.frames.labels import sorted_positions
+from discrim.frames.partitioned import refuse
+from discrim.frames.table import is_partitioned
 
 
 def from_other_library(data: Any, argument: str) -> pd.DataFrame:
-    """Convert `data`, computing it first if it is lazy. `argument` names it in the error."""
+    """Convert `data`, computing it first if it is lazy, but not Dask's. `argument` names it."""
+    if is_partitioned(data):
+        refuse(f"Converting {argument}", "Give it to discrim.discriminate, or to a fit's predict.")
     arrow = nw.dependencies.get_pyarrow()
     if arrow and isinstance(data, arrow.RecordBatch | arrow.Table):
         # Not through narwhals, which would refuse repeated names even in unused columns.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 import traceback
 import uuid
 from collections.abc import Callable, Iterable
@@ -22,13 +23,13 @@ _IN_MEMORY = "Use data that fits in memory, such as data.sample(frac=0.01).compu
 def refuse(what: str | None = None, way_out: str = _IN_MEMORY) -> NoReturn:
     """Refuse `what`, by default the function of this package that the user called."""
     if what is None:
-        for frame, _ in traceback.walk_stack(None):
+        for frame, _ in traceback.walk_stack(sys._getframe()):
             if frame.f_globals.get("__name__", "").startswith("discrim."):
                 what = frame.f_code.co_name
     raise DiscrimError(f"{what} cannot be done partition by partition on a Dask frame. {way_out}")
 
 
-def _refuse_rows(*_: object) -> NoReturn:
+def _refuse_rows(*arguments: Any, **options: Any) -> NoReturn:
     refuse()
 
 

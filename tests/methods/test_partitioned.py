@@ -12,6 +12,7 @@ import pytest
 import discrim
 from discrim import DiscrimError, DiscrimWarning, SeparationWarning, discriminate
 from discrim.compat import to_r, verify
+from discrim.estimator import DiscrimClassifier
 from tests.datasets import dataset
 
 dask = pytest.importorskip("dask")
@@ -123,6 +124,22 @@ def test_categories_that_each_partition_found_for_itself(clinic):
     frame = clinic.sort_values(["site", "visits"], ascending=False)
     lazy = in_parts(frame, (0, 0, 20, 50, 120, 180), categorized)
     assert_same_fit(*both("ill ~ age + site + visits", categorized(frame), "logit", lazy))
+
+
+def test_partitions_must_agree_on_an_order(clinic):
+    def reordered(part):
+        order = list("SML" if len(part) < 90 else "LSM")
+        return part.assign(size=part["size"].cat.reorder_categories(order))
+
+    with pytest.raises(DiscrimError, match="order of the categories of 'size'"):
+        discriminate("stage ~ size", in_parts(clinic, (0, 60, 180), reordered))
+
+
+def test_text_files_under_the_defaults_of_dask(clinic, tmp_path):
+    dd.from_pandas(clinic, npartitions=3).to_csv(tmp_path / "*.csv", index=False)
+    with dask.config.set({"scheduler": "threads", "dataframe.convert-string": True}):
+        lazy = dd.read_csv(tmp_path / "*.csv", assume_missing=True)
+        assert_same_fit(*both(f"ill ~ {SOME} + smoker", lazy.compute(), "logit", lazy))
 
 
 def test_an_object_column_that_a_partition_wholly_lacks(clinic):
@@ -277,6 +294,7 @@ REFUSED = {
     "importance": lambda fit, data: discrim.importance(fit),
     "tune": lambda fit, data: discrim.tune("ill ~ age", data, "rda"),
     "compare": lambda fit, data: discrim.compare("ill ~ age", data),
+    "Converting X": lambda fit, data: DiscrimClassifier().fit(data[["age"]], data["ill"]),
     "screen": lambda fit, data: discrim.screen("ill ~ age", data),
     "split": lambda fit, data: discrim.split(data, stratify="ill"),
 }

@@ -138,7 +138,7 @@ def _response_groups(values: Column) -> Factor:
     if isinstance(values, Factor):
         return values
     if values.ndim == 2:
-        return as_factor((values < 0).any(axis=1).astype(np.float64))
+        return as_factor(np.where((values < 0).any(axis=1), 1.0, 0.0))
     whole = np.floor(values)
     return as_factor(np.where(values == whole, values, whole.clip(-1, 1) + 0.5))
 

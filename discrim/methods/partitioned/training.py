@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from discrim.errors import listed
 from discrim.formula.design import Design
 from discrim.frames.partitioned import ROWS_ELSEWHERE, PartitionedTable, added, refuse
 from discrim.frames.table import Table
@@ -96,8 +97,8 @@ def _check_method(analysis: Analysis) -> None:
     if analysis.method not in BY_PARTITION:
         refuse(
             f"Fitting method={analysis.method!r}",
-            f"Use {' or '.join(BY_PARTITION)}, or fit data.sample(frac=0.01).compute(): a fit of "
-            "any method predicts a Dask frame.",
+            f"Only {listed(BY_PARTITION)} can. Fit data.sample(frac=0.01).compute() instead: a "
+            "fit of any method predicts a Dask frame.",
         )
     options = analysis.settings()
     if getattr(options, "robust", False):

@@ -53,7 +53,7 @@ class Witnesses:
         groups = {}
         for question, (factor, rows) in groupings.items():
             sizes = factor.counts()
-            _check_level_count(question, np.count_nonzero(sizes))
+            _check_level_count(question, int(np.count_nonzero(sizes)))
             sums = sizes
             if weights is not None:
                 sums = np.bincount(factor.codes + 1, weights[rows], len(sizes) + 1)[1:]
