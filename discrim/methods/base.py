@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -16,11 +16,12 @@ from discrim.arrays import Floats, Ints
 from discrim.errors import DiscrimWarning, collected_warnings
 from discrim.formula.blueprint import Coding, Predictors
 from discrim.frames.partitioned import refuse
-from discrim.frames.table import Table, as_table, is_partitioned
+from discrim.frames.table import Table, as_table
 from discrim.inference.confusion import Confusion, count_confusion
 from discrim.methods.analysis import Analysis, Traits
 from discrim.methods.arguments import read_weights
 from discrim.methods.classes import Classes
+from discrim.methods.lazy import lazy_on_dask
 from discrim.methods.response import Response, match_response
 from discrim.methods.training import Training, as_cases
 from discrim.options import NoOptions, read_options
@@ -34,23 +35,6 @@ if TYPE_CHECKING:
     from discrim.inference.canonical import Canonical
 
 LINEAR_CODING = Coding(intercept="drop")
-
-Method = TypeVar("Method", bound=Callable[..., Any])
-
-
-def lazy_on_dask(method: Method) -> Method:
-    """Let a method that answers row by row give a lazy collection for the rows of a Dask frame."""
-
-    @wraps(method)
-    def either(fit: Fit, newdata: Any = None, *arguments: Any, **options: Any) -> Any:
-        if not is_partitioned(fit._analysis.table if newdata is None else newdata):
-            return method(fit, newdata, *arguments, **options)
-        from discrim.methods.partitioned.results import lazily
-
-        table = None if newdata is None else as_table(newdata)
-        return lazily(fit, table, method.__name__, *arguments, **options)
-
-    return cast(Method, either)
 
 
 class HeldOut(NamedTuple):
@@ -226,7 +210,9 @@ class Fit(ABC, Plottable):
         return *as_cases(actual.codes, actual.proportions, weights), actual.classes
 
     def _predict_options(self, given: dict[str, Any]) -> Any:
-        return read_options(self.PredictOptions, given, f"Prediction by {self.method!r}")
+        return read_options(
+            self.PredictOptions, given, f"Prediction by {self.method!r}", ["newdata"]
+        )
 
     def _predicted_codes(self, newdata: Any, options: dict[str, Any]) -> tuple[Ints, pd.Index]:
         checked = self._predict_options(options)

@@ -16,9 +16,9 @@ from discrim.errors import DiscrimError, warn
 from discrim.formula.blueprint import Predictors
 from discrim.frames.table import as_table
 from discrim.inference.confusion import Confusion, count_confusion
-from discrim.methods.base import lazy_on_dask
 from discrim.methods.classes import Classes
 from discrim.methods.degeneracy import columns_are
+from discrim.methods.lazy import lazy_on_dask
 from discrim.methods.normal import NormalFit, NormalOptions
 from discrim.options import check_choice, check_number
 from discrim.random import RRandom

@@ -12,9 +12,9 @@ import pandas as pd
 
 from discrim.arrays import Floats
 from discrim.errors import DiscrimError, warn
-from discrim.methods.base import lazy_on_dask
 from discrim.methods.classical import ClassicalFit, ClassicalOptions
 from discrim.methods.degeneracy import warn_of_collinear
+from discrim.methods.lazy import lazy_on_dask
 from discrim.methods.normal import SHORT_ROWS, PriorOption
 from discrim.options import check_choice, check_number, read_options
 from discrim.plots.kinds import Kinds

@@ -13,11 +13,11 @@ from discrim.arrays import Floats, Ints
 from discrim.errors import DiscrimError, warn
 from discrim.formula.blueprint import Predictors
 from discrim.inference.regression import HosmerLemeshow, generalized_vif, hosmer_lemeshow
-from discrim.methods.base import lazy_on_dask
+from discrim.methods.lazy import lazy_on_dask
 from discrim.methods.logit import layout
 from discrim.methods.logit.fit import LogitFit
 from discrim.methods.logit.model import rows_of
-from discrim.options import check_choice
+from discrim.options import check_choice, refuse_unknown
 from discrim.report.summary import Section
 from discrim.solvers import binomial
 from discrim.solvers.blocks import Rows
@@ -80,8 +80,9 @@ class BinaryLogitFit(LogitFit):
 
     # ---- Diagnostics --------------------------------------------------------------------------
 
-    def residuals(self, kind: str = "deviance") -> pd.Series:
+    def residuals(self, kind: str = "deviance", **unknown: Any) -> pd.Series:
         """The "deviance", "pearson", "working" or "response" residual of each row used."""
+        refuse_unknown(unknown, self.residuals)
         check_choice("kind", kind, RESIDUALS)
         return pd.Series(self._residuals(kind), index=self._index, name=kind)
 

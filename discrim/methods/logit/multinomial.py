@@ -10,10 +10,10 @@ import pandas as pd
 from discrim.arrays import Floats
 from discrim.errors import DiscrimError
 from discrim.formula.blueprint import Predictors
-from discrim.methods.base import lazy_on_dask
+from discrim.methods.lazy import lazy_on_dask
 from discrim.methods.logit import layout
 from discrim.methods.logit.fit import LogitFit
-from discrim.options import check_choice
+from discrim.options import check_choice, refuse_unknown
 from discrim.random import RRandom
 from discrim.report.summary import Section
 from discrim.solvers.binomial import variances
@@ -41,8 +41,9 @@ class MultinomialLogitFit(LogitFit):
         """The standard errors, laid out like the coefficients."""
         return self._by_class(self._errors)
 
-    def residuals(self, kind: str = "response") -> pd.DataFrame:
+    def residuals(self, kind: str = "response", **unknown: Any) -> pd.DataFrame:
         """Each class's indicator less its probability, for the rows used."""
+        refuse_unknown(unknown, self.residuals)
         check_choice("With more than two classes, kind", kind, ("response",))
         return (
             self._training.codes[:, None] == np.arange(len(self.classes))
