@@ -1,4 +1,4 @@
-"""Names for the array types that annotations use."""
+"""Names for the array types that annotations use, and the shape of what users pass."""
 
 from typing import Any
 
@@ -8,3 +8,11 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+
+
+def dimensions(given: Any) -> int:
+    """As `numpy.ndim`, which raises on a ragged list: here that is one dimension of odd items."""
+    try:
+        return np.ndim(given)
+    except ValueError:
+        return 1

@@ -66,6 +66,11 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
 
 
+def described(value: object) -> str:
+    """Name a value that has the wrong type, however large it is."""
+    return "None" if value is None else f"a value of type {type(value).__name__}"
+
+
 def suggestion(name: object, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name or, if none is near, lists them."""
     names = list(known)
@@ -73,4 +78,6 @@ def suggestion(name: object, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(str(name)[:200].casefold(), by_folded, n=1)
     if close:
         return f"Did you mean {by_folded[close[0]]!r}?"
+    if len(names) == 1:
+        return f"The only choice is {names[0]!r}."
     return f"The choices are {listed(names, 20)}." if names else "There are none to choose from."

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, fields
+from inspect import signature
 from typing import Any, TypeVar
 
 import numpy as np
 
-from discrim.errors import DiscrimError, suggestion
+from discrim.errors import DiscrimError, described, suggestion
 
-# What scikit-learn and R call things that have another name here.
+# What scikit-learn and R call options and values that have another name here.
 _OTHER_SPELLINGS = {
     "C": "cost",
-    "CV": "leave_one_out",
     "class_weight": "class_weights",
     "cv": "folds",
+    "data": "newdata",
     "decimal": "dec",
     "delimiter": "sep",
     "fileEncoding": "encoding",
@@ -41,6 +42,31 @@ _OTHER_SPELLINGS = {
     "sample_weight": "weights",
     "subsample": "bag_fraction",
     "tol": "tolerance",
+    "method": "rule",
+    "type": "kind",
+    "glm": "logit",
+    "multinom": "logit",
+    "balanced": "inverse",
+    "poly": "polynomial",
+    "rbf": "radial",
+}
+
+# Their options that are none here, and what to do instead.
+_QUIET = "Leave it out: long work shows progress on a terminal, and prints nothing else."
+_PROBABILITIES = "predict gives classes, and predict_proba probabilities."
+_INSTEAD = {
+    "CV": "Call discrim.cross_validate(fit, 'loo'), or an lda or qda fit's leave_one_out().",
+    "decision_values": "Call an svm fit's decision_function().",
+    "distribution": "Leave it out: the loss is Bernoulli for two classes, multinomial for more.",
+    "family": "method='logit' is the binomial family; choose its link with link=.",
+    "offset": "Write it in the formula of a logit fit, as + offset(x).",
+    "probability": _PROBABILITIES,
+    "se_fit": "Call a logit fit's predict_with_se().",
+    "test": "Leave it out: anova and drop1 always give R's 'Chisq' test, the likelihood ratio.",
+    "test_size": "Give train_share=, the share of the rows that train.",
+    "trace": _QUIET,
+    "type": _PROBABILITIES,
+    "verbose": _QUIET,
 }
 
 
@@ -60,23 +86,34 @@ def read_options(
         known = [field.name for field in fields(kind)]  # type: ignore[arg-type]
         for name in given:
             if name not in known:
-                choices = [*known, *also]
-                ours = _OTHER_SPELLINGS.get(name)
-                hint = suggestion(ours if ours in choices else name, choices)
+                hint = _translation(name, [*known, *also], _INSTEAD.get(name.replace(".", "_")))
                 raise DiscrimError(f"{owner} has no option {name!r}. {hint}")
     return kind(**given)
+
+
+def refuse_unknown(unknown: Mapping[str, Any], function: Callable[..., Any]) -> None:
+    """Refuse what a function's ``**unknown`` caught, and suggest one of its own arguments."""
+    if unknown:
+        parameters = signature(function).parameters.values()
+        own = [p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+        read_options(NoOptions, unknown, function.__name__, own)
+
+
+def _translation(theirs: object, choices: Collection[str], instead: str | None = None) -> str:
+    ours = _OTHER_SPELLINGS.get(theirs) if isinstance(theirs, str) else None
+    return suggestion(ours, choices) if ours in choices else instead or suggestion(theirs, choices)
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     """Refuse anything but one of `choices`."""
     if not isinstance(value, str) or value not in choices:
-        raise DiscrimError(f"{name} cannot be {value!r}. {suggestion(value, choices)}")
+        raise DiscrimError(f"{name} cannot be {_shown(value)}. {_translation(value, choices)}")
 
 
 def check_flag(name: str, value: object) -> None:
     """Refuse anything but True or False."""
     if not isinstance(value, bool | np.bool_):
-        raise DiscrimError(f"{name} must be True or False, not {value!r}.")
+        raise DiscrimError(f"{name} must be True or False, not {_shown(value)}.")
 
 
 def check_number(
@@ -104,4 +141,9 @@ def check_number(
         return
     bounds = {"above": above, "of at least": at_least, "below": below, "at most": at_most}
     limits = " and".join(f" {word} {at:,}" for word, at in bounds.items() if at is not None)
-    raise DiscrimError(f"{name} must be a {'whole ' * whole}number{limits}, not {value!r}.")
+    raise DiscrimError(f"{name} must be a {'whole ' * whole}number{limits}, not {_shown(value)}.")
+
+
+def _shown(value: object) -> str:
+    text = repr(value)
+    return described(value) if "\n" in text or len(text) > 200 else text

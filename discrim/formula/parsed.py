@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
-from discrim.errors import FormulaError, suggestion
+from discrim.errors import FormulaError, described, suggestion
 from discrim.formula.functions import check_calls
 from discrim.formula.nodes import Node
 from discrim.formula.syntax import parse_sides
@@ -116,7 +116,7 @@ def _sides(text: str) -> tuple[Node | None, Node]:
 def _check_is_text(text: object) -> None:
     if not isinstance(text, str):
         raise FormulaError(
-            f"The formula must be text, such as 'y ~ x', not a {type(text).__name__}. It is the "
+            f"The formula must be text, such as 'y ~ x', not {described(text)}. It is the "
             "first argument, and the data the second."
         )
 

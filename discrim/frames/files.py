@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from discrim.errors import DiscrimError
+from discrim.errors import DiscrimError, described
 from discrim.frames.formats import delimited, excel, r_data, statistical
 from discrim.options import NoOptions, read_options
 
@@ -87,7 +87,7 @@ def read(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     1     NaN  None
     """
     if not isinstance(path, str | os.PathLike):
-        raise DiscrimError(f"path must be the path of a file, not a {type(path).__name__}.")
+        raise DiscrimError(f"path must be the path of a file, not {described(path)}.")
     file = Path(os.path.expanduser(path))
     kind = _format(file)
     checked = read_options(kind.options, options, f"Reading {kind.name}")

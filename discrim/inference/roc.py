@@ -17,13 +17,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from discrim.arrays import Floats, Ints
+from discrim.arrays import Floats, Ints, dimensions
 from discrim.errors import DiscrimError, listed, suggestion
 from discrim.frames.alignment import aligned
 from discrim.frames.columns import Factor, as_factor
 from discrim.frames.labels import label_text
 from discrim.frames.table import Table, as_table
-from discrim.options import check_number
+from discrim.options import check_number, refuse_unknown
 from discrim.plots.kinds import Kinds, Plottable
 from discrim.report.summary import Section
 from discrim.report.text import render_section
@@ -135,7 +135,14 @@ class Roc(Plottable):
 
 
 def roc(
-    source: Any, data: Any = None, /, *, event: Any = None, weights: Any = None, level: float = 0.95
+    source: Any,
+    data: Any = None,
+    /,
+    *,
+    event: Any = None,
+    weights: Any = None,
+    level: float = 0.95,
+    **unknown: Any,
 ) -> Roc:
     """ROC analysis, as ``roc(labels, scores)`` or ``roc(fit, newdata)``.
 
@@ -164,6 +171,7 @@ def roc(
     >>> round(roc(["no", "no", "yes", "no", "yes"], [0.1, 0.4, 0.35, 0.2, 0.8]).auc, 4)
     0.8333
     """
+    refuse_unknown(unknown, roc)
     check_number("level", level, above=0, below=1)
     if not hasattr(source, "_cases"):
         return roc_of_codes(*_read_scores(source, data, weights), event=event, level=level)
@@ -172,8 +180,8 @@ def roc(
     table = None if data is None else as_table(data, "newdata")
     rows, codes, counts, classes = source._cases(table)
     if len(classes) > len(source.classes):
-        unknown = listed(classes.levels[len(source.classes) :])
-        raise DiscrimError(f"The fit has no scores for class {unknown}. Leave those rows out.")
+        unseen = listed(classes.levels[len(source.classes) :])
+        raise DiscrimError(f"The fit has no scores for class {unseen}. Leave those rows out.")
     scores = source.predict_proba(table).to_numpy()[rows]
     return roc_of_codes(codes, scores, classes.index, counts, event=event, level=level)
 
@@ -226,7 +234,7 @@ def _events(classes: pd.Index, event: Any, present: Ints) -> Ints:
 def _read_scores(
     labels: Any, scores: Any, weights: Any
 ) -> tuple[Ints, Floats, pd.Index, Floats | None]:
-    if np.ndim(labels) != 1 or np.ndim(scores) not in (1, 2):
+    if dimensions(labels) != 1 or dimensions(scores) not in (1, 2):
         raise DiscrimError(
             "Call roc(labels, scores), with one of each a row, or roc(fit, newdata)."
         )
@@ -253,7 +261,7 @@ def _score_columns(scores: Any, actual: Factor) -> list[Any]:
         if absent:
             raise DiscrimError(f"The scores have no column for class {listed(absent)}.")
         return [scores.iloc[:, names.index(level)] for level in actual.levels]
-    columns = list(np.asarray(scores).T) if np.ndim(scores) == 2 else [scores, scores]
+    columns = list(np.asarray(scores).T) if dimensions(scores) == 2 else [scores, scores]
     if len(columns) != len(actual.levels) > 1:
         raise DiscrimError(
             f"The scores need a column for each of the classes {listed(actual.levels)}, in that "

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from discrim.arrays import Floats, Ints
-from discrim.errors import DiscrimError, collected_warnings, warn
+from discrim.errors import DiscrimError, collected_warnings, described, warn
 from discrim.formula.blueprint import Blueprint, Coding
 from discrim.formula.design import Design, build_design
 from discrim.formula.parsed import Formula, parse_formula
@@ -93,7 +93,7 @@ class Analysis:
             new["weights_column"] = weights if isinstance(weights, str) else None
         if "seed" in changes:
             new["seed"] = read_seed(changes.pop("seed"))
-        changes = copy.deepcopy(changes)
+        changes = {name: _private_copy(name, value) for name, value in changes.items()}
         for name in ("method", "na_action", "contrasts", "n_jobs"):
             if name in changes:
                 new[name] = changes.pop(name)
@@ -214,6 +214,13 @@ class Analysis:
         return by_name
 
 
+def _private_copy(name: str, value: Any) -> Any:
+    try:
+        return copy.deepcopy(value)
+    except TypeError:
+        raise DiscrimError(f"{name} cannot be {described(value)}. Give a list or a dict.") from None
+
+
 @dataclass(frozen=True)
 class _UpdatedSearch:
     before: Callable[[Analysis, RRandom], Fit]
@@ -258,9 +265,9 @@ def discriminate(
     method : {"lda", "qda", "rda", "logit", "svm", "gtb"}
         Linear, quadratic or regularized discriminant analysis, logistic regression, a support
         vector machine, or gradient tree boosting.
-    subset : mask, positions or str, optional
-        The rows to use. Positions start at 0, and their order and repeats are kept. Text is an R
-        expression, such as ``"year < 2005"``.
+    subset : mask, positions, Index or str, optional
+        The rows to use. Positions start at 0, and their order and repeats are kept. A pandas
+        Index names rows by label. Text is an R expression, such as ``"year < 2005"``.
     weights : values or str, optional
         A weight for each row, or the name of a column, which ``.`` then leaves out.
     na_action : {"omit", "fail"}

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from discrim.arrays import Floats, Ints
+from discrim.arrays import Floats, Ints, dimensions
 from discrim.errors import DiscrimError
 from discrim.formula.subset import rows_where
-from discrim.frames.alignment import aligned
+from discrim.frames.alignment import aligned, labelled_rows
 from discrim.frames.columns import Factor
 from discrim.frames.partitioned import refuse
 from discrim.frames.table import Table
 
 
 def read_subset(subset: Any, table: Table) -> Ints | None:
-    """Positions from an R expression, a mask, or positions (whose order and repeats are kept)."""
+    """Positions from an R expression, a mask, an Index or positions (order and repeats kept)."""
     if subset is None:
         return None
     if table.is_partitioned:
@@ -25,10 +25,12 @@ def read_subset(subset: Any, table: Table) -> Ints | None:
         return None
     if isinstance(subset, str):
         return rows_where(subset, table)
-    if np.ndim(subset) != 1:
+    if dimensions(subset) != 1:
         raise DiscrimError(
             "subset must be a mask, a list of positions, or an R expression as text."
         )
+    if isinstance(subset, pd.Index) and subset.inferred_type != "boolean":
+        return labelled_rows("subset", subset, table)
     kind = pd.api.types.infer_dtype(pd.Series(subset).dropna())
     if kind == "boolean":
         mask = aligned("subset", subset, table)
@@ -38,7 +40,9 @@ def read_subset(subset: Any, table: Table) -> Ints | None:
         raise DiscrimError(
             f"subset must hold True and False or whole positions, not {kind} values."
         )
-    positions = np.array(subset, dtype=np.intp)
+    if pd.Series(subset).hasnans:
+        raise DiscrimError("subset has a missing position. Leave it out.")
+    positions = np.array(subset)
     outside = positions[(positions < 0) | (positions >= len(table))]
     if len(outside):
         raise DiscrimError(
@@ -47,7 +51,7 @@ def read_subset(subset: Any, table: Table) -> Ints | None:
         )
     if len(positions) == len(table) > 2 and positions.max() <= 1:
         raise DiscrimError("subset holds only 0 and 1. If it is a mask, convert it to bool.")
-    return positions
+    return positions.astype(np.intp)
 
 
 def read_weights(weights: Any, table: Table) -> Floats | None:

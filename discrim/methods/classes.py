@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from discrim.arrays import Floats, Ints, Mask
+from discrim.arrays import Floats, Ints, Mask, dimensions
 from discrim.errors import DiscrimError, listed, suggestion
 from discrim.frames.labels import label_text
 from discrim.options import check_number
@@ -52,6 +52,8 @@ class Classes:
 
     def position(self, label: object, option: str) -> int:
         """The code of the class that an option names."""
+        if not isinstance(label, Hashable):
+            raise DiscrimError(f"{option} must name one class of {self.name!r}, not {label!r}.")
         if label in self.labels:
             return self.labels.index(label)
         if label_text(label) in self.levels:
@@ -69,7 +71,7 @@ class Classes:
             by_code = {self.position(label, option): value for label, value in given.items()}
             values = [by_code.get(code, default) for code in range(len(self))]
         else:
-            values = list(given) if np.ndim(given) == 1 else []
+            values = list(given) if dimensions(given) == 1 else []
         if len(values) != len(self) or any(value is None for value in values):
             raise DiscrimError(
                 f"{option} needs a number for each of {listed(self.levels)}, by name or in that "

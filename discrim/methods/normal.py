@@ -75,8 +75,8 @@ class NormalFit(Fit):
         counts, n = self._scatter.counts, self._scatter.n
         if n <= len(classes):
             raise DiscrimError(
-                f"{n:g} cases in {len(classes)} classes leave nothing to estimate a covariance "
-                "from. Add rows; or, if there are weights, give them as counts of cases."
+                f"A covariance needs more cases ({n:g}) than classes ({len(classes)}). "
+                "Add rows; or, if there are weights, give them as counts of cases."
             )
         refuse_extreme_units(self._training.blueprint.columns, self._scatter)
         self._prior = read_prior(self._options.prior, classes, counts / n)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from discrim.arrays import Floats
+from discrim.arrays import Floats, dimensions
 from discrim.errors import DiscrimError, listed
 from discrim.methods.classes import Classes
 from discrim.options import check_choice
@@ -41,7 +41,7 @@ def read_costs(given: Any, classes: Classes) -> Floats | None:
         by_code = {whole.position(label, "costs"): row for label, row in given.items()}
         rows = [by_code.get(code, 1) for code in range(len(whole))]
     else:
-        rows = list(given) if isinstance(given, list | tuple) or np.ndim(given) else []
+        rows = list(given) if dimensions(given) else []
     if len(rows) != len(whole):
         raise DiscrimError(
             f"costs needs a number, or a row of numbers, for each actual class: "
@@ -58,7 +58,7 @@ def _cost_row(given: Any, actual: int, classes: Classes) -> Floats:
     mistakes = np.arange(len(classes)) != actual
     if isinstance(given, Mapping | pd.Series):
         row = classes.numbers({classes.labels[actual]: 0, **dict(given)}, option, default=1)
-    elif np.ndim(given) == 0:
+    elif dimensions(given) == 0:
         row = classes.numbers([given] * len(classes), option) * mistakes
     else:
         row = classes.numbers(given, option)

@@ -69,7 +69,7 @@ class QdaFit(ClassicalFit):
         small = (self._scatter.counts <= 1) | (self._scatter.counts <= p)
         if small.any():
             raise DiscrimError(
-                f"QDA on {p:,} columns needs more than {max(p, 1):,} cases in each class, but "
+                f"QDA needs more cases in each class than it has columns ({max(p, 1):,}), but "
                 f"there are too few in {listed(np.array(self._training.classes.levels)[small])}. "
                 f"Merge classes, drop predictors, {_WAY_OUT}."
             )

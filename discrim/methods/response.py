@@ -81,8 +81,9 @@ def _check_counts_allowed(name: str, values: Floats, weights: Floats | None, all
     if values.ndim == 2:
         if not allowed or values.shape[1] != 2:
             raise DiscrimError(
-                f"The response {name!r} has {values.shape[1]} columns. Only method='logit' takes "
-                "more than one, as cbind(successes, failures); otherwise give one column of labels."
+                f"The response {name!r} has {values.shape[1]} columns. Only a fit by "
+                "method='logit' takes cbind(successes, failures). For other methods, comparisons "
+                "and screening, give one column of labels, with a row for each case."
             )
         if (values < 0).any() or np.isinf(values).any():
             raise DiscrimError(f"The counts in {name!r} must be finite and not negative.")

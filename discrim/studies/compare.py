@@ -8,7 +8,7 @@ from typing import Any
 from discrim.inference.classifier_tests import ADJUSTMENTS
 from discrim.methods.analysis import Analysis
 from discrim.methods.base import LINEAR_CODING
-from discrim.options import NoOptions, check_choice, check_number, read_options
+from discrim.options import check_choice, check_number, refuse_unknown
 from discrim.random import RRandom
 from discrim.random.seeds import stream
 from discrim.runtime.jobs import in_jobs
@@ -79,7 +79,7 @@ def compare(
     >>> result.table["error_rate"].round(3).to_dict()
     {'lda': 0.0, 'qda': 0.026}
     """
-    read_options(NoOptions, unknown, "compare", ["methods", *(compare.__kwdefaults__ or ())])
+    refuse_unknown(unknown, compare)
     check_number("level", level, above=0, below=1)
     check_choice("adjust", adjust, ADJUSTMENTS)
     contenders = read_contenders(methods)

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from discrim.arrays import Floats, Ints
-from discrim.errors import DiscrimError, DiscrimWarning
+from discrim.errors import DiscrimError, DiscrimWarning, described
 from discrim.inference.confusion import Confusion, count_confusion
 from discrim.methods.base import Fit
-from discrim.options import check_flag
+from discrim.options import check_flag, refuse_unknown
 from discrim.plots.kinds import Kinds, Plottable
 from discrim.random import RRandom
 from discrim.random.seeds import read_seed, stream
@@ -194,6 +194,7 @@ def cross_validate(
     probabilities: bool = True,
     seed: int | RRandom | None = None,
     n_jobs: int | None = None,
+    **unknown: Any,
 ) -> CrossValidation:
     """Predict each row from a fit to other rows.
 
@@ -227,9 +228,10 @@ def cross_validate(
     >>> discrim.cross_validate(fit, folds="loo").error_rate
     0.02
     """
+    refuse_unknown(unknown, cross_validate)
     if not isinstance(fit, Fit):
         raise DiscrimError(
-            f"cross_validate takes a fit, not a {type(fit).__name__}. Pass the result of "
+            f"cross_validate takes a fit, not {described(fit)}. Pass the result of "
             "discriminate, a tuning's .best_fit or a stepwise selection's .fit."
         )
     check_flag("probabilities", probabilities)

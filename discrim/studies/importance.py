@@ -16,11 +16,11 @@ import numpy as np
 import pandas as pd
 
 from discrim.arrays import Floats, Ints
-from discrim.errors import DiscrimError, DiscrimWarning, listed
+from discrim.errors import DiscrimError, DiscrimWarning, described, listed
 from discrim.frames.columns import Column
 from discrim.frames.table import Table, as_table
 from discrim.methods.base import Fit, HeldOut
-from discrim.options import NoOptions, check_choice, check_number, read_options
+from discrim.options import check_choice, check_number, refuse_unknown
 from discrim.plots.kinds import Kinds, Plottable
 from discrim.random import RRandom
 from discrim.random.seeds import read_seed, stream
@@ -129,10 +129,10 @@ def importance(
     >>> list(importance(fit, seed=1).table.index[:2])
     ['Petal.Length', 'Petal.Width']
     """
-    read_options(NoOptions, unknown, "importance", ["newdata", *(importance.__kwdefaults__ or ())])
+    refuse_unknown(unknown, importance)
     if not isinstance(fit, Fit):
         raise DiscrimError(
-            f"importance takes a fit, not a {type(fit).__name__}. Pass the result of discriminate."
+            f"importance takes a fit, not {described(fit)}. Pass the result of discriminate."
         )
     check_choice("metric", metric, METRICS)
     check_number("permutations", permutations, whole=True, at_least=1, at_most=MOST_PERMUTATIONS)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from discrim.arrays import dimensions
 from discrim.errors import DiscrimError
 from discrim.inference import pictures
 from discrim.inference.roc import roc_of_codes
@@ -48,7 +49,7 @@ def _errors_by(tuning: Tuning, options: Any, least: int) -> tuple[pd.DataFrame, 
     grid, varying = tuning._trials.grid, _varying(tuning)
     if not varying:
         raise DiscrimError("Only one setting was tried, so there is nothing to draw. Give a grid.")
-    names = varying[:2] if options is None else list(options) if np.ndim(options) else [options]
+    names = varying[:2] if options is None else list(options) if dimensions(options) else [options]
     for name in names:
         check_choice("An option", name, varying)
     if not least <= len(set(names)) == len(names) <= 2:
@@ -240,7 +241,7 @@ def _matching(table: pd.DataFrame, where: Any) -> pd.DataFrame:
         )
     for name, wanted in where.items():
         check_choice("A name in where", name, list(table.loc[:, :"method"].columns[1:-1]))
-        table = table[table[name].isin(wanted if np.ndim(wanted) else [wanted])]
+        table = table[table[name].isin(wanted if dimensions(wanted) else [wanted])]
         if table.empty:
             raise DiscrimError(f"No scenario is left with {name} = {wanted!r}.")
     return table

@@ -11,7 +11,7 @@ from numpy.random import Generator, default_rng
 from scipy import linalg, stats
 
 from discrim.arrays import Floats
-from discrim.errors import DiscrimError
+from discrim.errors import DiscrimError, described
 from discrim.runtime.threads import serial_blas
 
 _TRIAL_ROWS = 12
@@ -191,7 +191,7 @@ def read_population(given: Any) -> Population:
         return Multivariate(given)
     if callable(given):
         return Generated(given)
-    raise DiscrimError(f"It is a {type(given).__name__}. {_KINDS}")
+    raise DiscrimError(f"It is {described(given)}. {_KINDS}")
 
 
 def _as_rows(drawn: Any, n: int) -> Floats:

@@ -16,9 +16,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from discrim.arrays import Ints
+from discrim.arrays import Ints, dimensions
 from discrim.errors import DiscrimError
 from discrim.formula.names import spelt
+from discrim.frames.alignment import labelled_rows
 from discrim.frames.table import Table
 from discrim.methods.analysis import Analysis
 from discrim.methods.training import Training
@@ -276,7 +277,8 @@ def _read_given(folds: Any, table: Table) -> GivenSplits:
         )
     size = len(table)
     if not pd.api.types.is_scalar(items[0]):
-        return GivenSplits(tuple(Split(*_checked_pair(pair, size), size) for pair in items))
+        pairs = (_checked_pair(_by_position(pair, table), size) for pair in items)
+        return GivenSplits(tuple(Split(*pair, size) for pair in pairs))
     labels = read_labels("folds", folds if isinstance(folds, pd.Series) else items, table)
     if not labels.any():
         raise DiscrimError("folds has one label for all rows. Give at least two.")
@@ -284,9 +286,9 @@ def _read_given(folds: Any, table: Table) -> GivenSplits:
     return GivenSplits(tuple(Split(pool, test, size) for test in _members(labels)))
 
 
-def _checked_pair(pair: Any, size: int) -> tuple[Ints, Ints]:
-    parts = [np.array(part) for part in pair]
-    if len(parts) != 2 or any(part.ndim != 1 or part.dtype.kind not in "iu" for part in parts):
+def _checked_pair(pair: Iterable[Any], size: int) -> tuple[Ints, Ints]:
+    parts = [np.array(pd.Series(part) if dimensions(part) == 1 else []) for part in pair]
+    if len(parts) != 2 or any(part.dtype.kind not in "iu" for part in parts):
         raise DiscrimError("Each split in folds must be a pair (train, test) of whole positions.")
     if any(((part < 0) | (part >= size)).any() for part in parts):
         raise DiscrimError(f"A split in folds has a position outside 0 to {size - 1}.")
@@ -294,6 +296,12 @@ def _checked_pair(pair: Any, size: int) -> tuple[Ints, Ints]:
     if len(shared):
         raise DiscrimError(f"A split in folds both trains on and tests position {shared[0]}.")
     return parts[0], parts[1]
+
+
+def _by_position(pair: Any, table: Table) -> Iterator[Any]:
+    for part in pair if isinstance(pair, Iterable) else ():
+        is_labels = isinstance(part, pd.Index)
+        yield labelled_rows("A side of a split in folds", part, table) if is_labels else part
 
 
 def _among(given: GivenSplits, used: Ints) -> Iterator[Split]:

@@ -17,7 +17,7 @@ from discrim.inference.classifier_tests import ADJUSTMENTS, adjusted_p
 from discrim.inference.variable_tests import TESTS, ColumnTests, Moments, each_column, ranking
 from discrim.methods.analysis import Analysis, Traits
 from discrim.methods.training import Training
-from discrim.options import NoOptions, check_choice, check_number, read_options
+from discrim.options import check_choice, check_number, refuse_unknown
 from discrim.plots.kinds import Kinds, Plottable
 from discrim.random import RRandom
 from discrim.random.seeds import read_seed, stream
@@ -68,7 +68,7 @@ def screen(
     >>> screen("Species ~ .", discrim.data.load("iris"))["statistic"].head(2).round(1).to_dict()
     {'Petal.Length': 1828.1, 'Petal.Width': 1276.9}
     """
-    read_options(NoOptions, unknown, "screen", ["test", *(screen.__kwdefaults__ or ())])
+    refuse_unknown(unknown, screen)
     check_choice("test", test, TESTS)
     check_choice("adjust", adjust, ADJUSTMENTS)
     traits = replace(_TRAITS, coding=replace(_TRAITS.coding, keeps_missing=True))
@@ -203,8 +203,7 @@ def screening_curve(
     >>> curve.table.loc["lda", "error_rate"].round(2).to_dict()
     {1: 0.2, 13: 0.01}
     """
-    known = ["methods", *(screening_curve.__kwdefaults__ or ())]
-    read_options(NoOptions, unknown, "screening_curve", known)
+    refuse_unknown(unknown, screening_curve)
     check_choice("test", test, TESTS)
     contenders = read_contenders(methods)
     analysis = Analysis.of(formula, data, subset=subset, seed=seed)

@@ -10,8 +10,8 @@ from itertools import islice
 from numbers import Real
 from typing import Any
 
-from discrim.errors import DiscrimError, listed, warn
-from discrim.options import NoOptions, check_flag, check_number, read_options
+from discrim.errors import DiscrimError, described, listed, warn
+from discrim.options import check_flag, check_number, refuse_unknown
 from discrim.random import RRandom
 from discrim.random.seeds import read_seed
 from discrim.runtime.jobs import in_jobs
@@ -22,7 +22,6 @@ from discrim.studies.scenarios import Scenario
 from discrim.studies.simulation import Cells, Simulation, is_column
 
 MOST_VALUES = 250_000_000  # in one validation set, and in all the counts of mistakes
-_ARGUMENTS = ("replications", "train_once", "validation_factor", "seed", "n_jobs")
 # Enough tasks to keep the workers busy, each short enough for the progress bar to move.
 _LEAST_TASKS = 64
 _MOST_REPLICATIONS_A_TASK = 25
@@ -76,7 +75,7 @@ def simulate(
     >>> study.table.loc[("d = 1", "lda"), ["mcr", "bayes_error"]].round(2).tolist()
     [0.31, 0.31]
     """
-    read_options(NoOptions, unknown, "simulate", _ARGUMENTS)
+    refuse_unknown(unknown, simulate)
     check_number("replications", replications, whole=True, at_least=1)
     check_number("validation_factor", validation_factor, whole=True, at_least=1)
     check_flag("train_once", train_once)
@@ -144,7 +143,7 @@ def _check_scenarios(scenarios: Any, validation_factor: int, fits_each: int) -> 
 
 def _check_scenario(scenario: Any, validation_factor: int) -> None:
     if not isinstance(scenario, Scenario):
-        raise DiscrimError(f"Give a Scenario(populations, sizes), not a {type(scenario).__name__}.")
+        raise DiscrimError(f"Give a Scenario(populations, sizes), not {described(scenario)}.")
     if taken := list(filter(is_column, scenario.tags)):
         raise DiscrimError(f"The results have their own {listed(taken)}. Rename it in tags.")
     values = sum(scenario.sizes) * validation_factor * scenario.n_variables

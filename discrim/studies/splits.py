@@ -15,7 +15,7 @@ from discrim.errors import DiscrimError
 from discrim.frames.alignment import aligned
 from discrim.frames.columns import Factor, as_factor
 from discrim.frames.table import Table, as_table
-from discrim.options import check_number
+from discrim.options import check_number, refuse_unknown
 from discrim.random import RRandom
 from discrim.random.seeds import read_seed, stream
 
@@ -48,6 +48,7 @@ def split(
     train_share: float = 0.75,
     groups: Any = None,
     seed: int | RRandom | None = None,
+    **unknown: Any,
 ) -> TrainTest:
     """Divide a table into training and test rows, with each class in the same proportion.
 
@@ -76,6 +77,7 @@ def split(
     >>> test["Species"].value_counts().tolist()
     [10, 10, 10]
     """
+    refuse_unknown(unknown, split)
     check_number("train_share", train_share, above=0, below=1)
     if isinstance(data, str | os.PathLike):
         from discrim.frames.files import read

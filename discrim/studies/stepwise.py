@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from discrim.errors import DiscrimError, warn
+from discrim.errors import DiscrimError, described, warn
 from discrim.methods.analysis import Analysis
 from discrim.methods.base import Fit
 from discrim.methods.classical import ClassicalFit
@@ -200,7 +200,7 @@ def stepwise(
 def _rule_for(fit: object) -> type[Rule]:
     if not isinstance(fit, Fit):
         raise DiscrimError(
-            f"stepwise takes a fit, not a {type(fit).__name__}. Pass the result of discriminate."
+            f"stepwise takes a fit, not {described(fit)}. Pass the result of discriminate."
         )
     for kind, rule in _RULES.items():
         if isinstance(fit, kind):

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from discrim.arrays import Floats, Ints
+from discrim.arrays import Floats, Ints, dimensions
+from discrim.errors import DiscrimError
 from discrim.methods.analysis import Analysis
 from discrim.methods.base import Fit
+from discrim.methods.registry import fit_class
 from discrim.plots.kinds import Kinds, Plottable
 from discrim.random import RRandom
 from discrim.random.seeds import read_seed, stream
@@ -213,6 +215,7 @@ def tune(
     """
     analysis = Analysis.of(formula, data, method, seed=seed, n_jobs=n_jobs, **options)
     check_option_names(method, analysis.options, "tune", _ARGUMENTS)
+    _refuse_values_outside_grid(analysis)
     analysis = without_group_column(analysis, groups)
     resampling = Resampling.of(
         analysis.table,
@@ -225,3 +228,11 @@ def tune(
     search = GridSearch(None if grid is None else read_grid(grid), resampling, metric)
     rng = seed if isinstance(seed, RRandom) else stream(analysis.seed)
     return Tuning(analysis, search, *search.run(analysis, rng))
+
+
+def _refuse_values_outside_grid(analysis: Analysis) -> None:
+    """R's ``tune.svm(cost = c(1, 10))`` lists the values to try among the fixed options."""
+    known = fit_class(analysis.method).Options.__dataclass_fields__
+    for name, values in analysis.options.items():
+        if dimensions(values) == 1 and known[name].type != "Any":
+            raise DiscrimError(f"{name} takes one value. To try several: grid={{{name!r}: [...]}}.")

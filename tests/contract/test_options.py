@@ -76,6 +76,11 @@ def test_a_weights_column_is_not_a_predictor(fit, method, complete):
         ({"subset": [-1, 2]}, "position -1"),
         ({"subset": [0.5]}, "whole positions"),
         ({"subset": np.arange(180) % 2}, "convert it to bool"),
+        ({"subset": [10**30]}, "positions run from 0 to 179"),
+        ({"subset": pd.array([1, None])}, "missing position"),
+        ({"subset": pd.Index([3, 500])}, "no row 500"),
+        ({"subset": [[1], [1, 2]]}, "whole positions"),
+        ({"weights": [[1], [1, 2]]}, "180 rows, not 2"),
         ({"subset": [True]}, "180 rows, not 1"),
         ({"weights": "site"}, "must hold numbers"),
         ({"weights": np.full(180, -1)}, "not negative"),
@@ -87,3 +92,59 @@ def test_a_weights_column_is_not_a_predictor(fit, method, complete):
 def test_bad_shared_arguments(fit, clinic, options, message):
     with pytest.raises(DiscrimError, match=message):
         fit(FORMULA, clinic, **options)
+
+
+def test_an_index_names_rows_by_label(fit, clinic):
+    shuffled = clinic.dropna().sample(frac=1, random_state=1)
+    train, test = shuffled.loc[lambda d: d.index < 120], shuffled.loc[lambda d: d.index >= 120]
+    alone = fit(FORMULA, train)
+    assert_frame_equal(
+        fit(FORMULA, shuffled, subset=train.index).predict_proba(), alone.predict_proba()
+    )
+    held = discrim.cross_validate(fit(FORMULA, shuffled), [(train.index, test.index)], seed=1)
+    assert held.predicted.index.tolist() == test.index.tolist()
+    with pytest.raises(DiscrimError, match="repeated labels"):
+        fit(FORMULA, pd.concat([shuffled, shuffled]), subset=train.index)
+
+
+@pytest.mark.parametrize(
+    ("owner", "options", "way_out"),
+    [
+        ("qda", {"CV": True}, "leave_one_out"),
+        ("logit", {"family": "binomial"}, "link="),
+        ("logit", {"offset": [1]}, r"\+ offset\(x\)"),
+        ("gtb", {"distribution": "bernoulli"}, "Leave it out"),
+        ("svm", {"kernel": "poly"}, "Did you mean 'polynomial'"),
+        ("svm", {"class_weights": "balanced"}, "Did you mean 'inverse'"),
+        ("glm", {}, "Did you mean 'logit'"),
+        ("lda", {"prior": [[1], [1, 2]]}, "prior for 'no' must be a number"),
+        ("lda", {"prior": {"no": 0.5, "Yes": 0.5}.values()}, "Give a list or a dict"),
+        ("lda", {"costs": [[0, [1]], [1, 0]]}, "must be a number"),
+        ("svm", {"scale": [[1], [1, 2]]}, "True or False"),
+        ("logit", {"reference": np.array(["no", "Yes"])}, "must name one class"),
+    ],
+)
+def test_a_habit_from_elsewhere_gets_the_way_out(clinic, owner, options, way_out):
+    with pytest.raises(DiscrimError, match=way_out):
+        discrim.discriminate(FORMULA, clinic, owner, **options)
+
+
+@pytest.mark.parametrize(
+    ("call", "way_out"),
+    [
+        (lambda fit, data: fit.predict(type="response"), "predict_proba"),
+        (lambda fit, data: fit.predict(data=data), "Did you mean 'newdata'"),
+        (lambda fit, data: fit.predict(**{"se.fit": True}), "predict_with_se"),
+        (lambda fit, data: fit.anova(test="Chisq"), "likelihood ratio"),
+        (lambda fit, data: fit.drop1(test="Chisq"), "likelihood ratio"),
+        (lambda fit, data: fit.residuals(type="pearson"), "Did you mean 'kind'"),
+        (lambda fit, data: discrim.cross_validate(fit, cv=5), "Did you mean 'folds'"),
+        (lambda fit, data: discrim.cross_validate(fit, [([[1], [1, 2]], [3])]), "must be a pair"),
+        (lambda fit, data: discrim.split(data, "ill", test_size=0.2), "train_share="),
+        (lambda fit, data: discrim.roc(fit, levels=0.9), "Did you mean 'level'"),
+        (lambda fit, data: discrim.tune(FORMULA, data, cost=[1, 10]), "grid={'cost'"),
+    ],
+)
+def test_a_habit_in_a_later_call_gets_the_way_out(clinic, call, way_out):
+    with pytest.raises(DiscrimError, match=way_out):
+        call(discrim.discriminate(FORMULA, clinic, "logit"), clinic)

@@ -154,7 +154,7 @@ def test_a_scenario_pickles_and_ignores_later_edits():
         (multivariate_normal, "lacks its parameters"),
         (norm(0, -1), "out of range"),
         (norm([0, 1]), "parameters are arrays"),
-        ("normal", "It is a str"),
+        ("normal", "of type str"),
         (lambda n, rng: rng.normal(size=n), r"Called with \(rng, n\)"),
         (lambda rng, n: rng.normal(size=(2, n)), "it gave the shape"),
         (lambda rng, n: [[1], [1, 2]], "real numbers"),

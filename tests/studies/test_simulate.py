@@ -225,7 +225,7 @@ def test_a_generator_must_follow_from_its_rng():
     [
         ({"scenarios": SCENARIOS["three"]}, "must be a dict"),
         ({"scenarios": {(1, 2): SCENARIOS["three"]}}, "text or numbers"),
-        ({"scenarios": {"a": [norm(), norm()]}}, "not a list"),
+        ({"scenarios": {"a": [norm(), norm()]}}, "of type list"),
         ({"scenarios": {"a": Scenario([norm(), norm()], 5, {"se": 1})}}, "their own 'se'"),
         ({"scenarios": {"a": Scenario([norm(), lambda rng, n: np.ones(12)], 5)}}, "'a'.*shape"),
         ({"methods": ["ldaa"]}, "Did you mean 'lda'"),

@@ -180,7 +180,7 @@ def test_bad_arguments_are_refused_by_name(method, arguments, message):
 
 
 def test_only_a_fit_and_a_step_that_was_taken_are_accepted():
-    with pytest.raises(DiscrimError, match="takes a fit, not a str"):
+    with pytest.raises(DiscrimError, match="takes a fit, not a value of type str"):
         stepwise("Species ~ .")
     with pytest.raises(DiscrimError, match="at most 4"):
         stepwise(discriminate("Species ~ .", dataset("iris"))).candidates(5)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from discrim.arrays import Floats, Ints
+from discrim.arrays import Floats, Ints, dimensions
 from discrim.errors import ConvergenceWarning, DiscrimError, warn
 from discrim.formula.blueprint import Coding, Predictors
 from discrim.methods.analysis import Analysis, Traits
@@ -263,7 +263,7 @@ class GtbFit(Fit):
         return pd.DataFrame(values, index=index, columns=self._modelled_classes)
 
     def _positions(self, variables: Any) -> Ints:
-        names = list(variables) if np.ndim(variables) == 1 else [variables]
+        names = list(variables) if dimensions(variables) == 1 else [variables]
         found = column_variables(self._training)
         known = {variable.label: j for j, variable in enumerate(found)}
         known |= {str(v.node.value): j for j, v in enumerate(found) if v.node.kind == "name"}

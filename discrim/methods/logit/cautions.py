@@ -37,7 +37,7 @@ def check_fit(
     if interpolates:
         warn(
             f"The model has more columns ({len(names):,}) than rows ({model.n_rows:,}), so it "
-            f"interpolates the data and {len(names) - len(kept):,} coefficients are NA. Its "
+            "interpolates the data and the coefficients left over are NA. Its "
             "perfect fit says nothing about new rows. Use fewer terms, or method='rda' or 'svm'."
         )
     elif len(kept) < len(names):

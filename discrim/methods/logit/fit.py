@@ -21,6 +21,7 @@ from discrim.methods.logit.cautions import Separation, check_fit
 from discrim.methods.logit.model import LogitModel
 from discrim.methods.logit.options import LogitOptions, PredictOptions
 from discrim.methods.training import Training
+from discrim.options import refuse_unknown
 from discrim.plots.kinds import Kinds
 from discrim.random import RRandom
 from discrim.report.summary import Section
@@ -186,18 +187,20 @@ class LogitFit(Fit):
             values = [np.divide(gain, null), cox_snell, cox_snell / most]
         return pd.Series(values, index=["mcfadden", "cox_snell", "nagelkerke"])
 
-    def anova(self, *others: LogitFit) -> pd.DataFrame:
+    def anova(self, *others: LogitFit, **unknown: Any) -> pd.DataFrame:
         """Likelihood-ratio tests of the terms in order or, given other fits, between the fits.
 
         The columns are `df`, `deviance`, `df_residual`, `residual_deviance` and `p`.
         """
+        refuse_unknown(unknown, self.anova)
         return deviance.between([self, *others]) if others else deviance.sequential(self)
 
-    def drop1(self, scope: str | Sequence[str] | None = None) -> pd.DataFrame:
+    def drop1(self, scope: str | Sequence[str] | None = None, **unknown: Any) -> pd.DataFrame:
         """The likelihood-ratio test of leaving out each term: `df`, `deviance`, `aic`, `lrt`, `p`.
 
         By default a term is not left out while an interaction contains it.
         """
+        refuse_unknown(unknown, self.drop1)
         return deviance.deletions(self, scope)
 
     # ---- From working coordinates to the design's columns -------------------------------------

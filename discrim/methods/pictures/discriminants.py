@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from discrim.arrays import Floats, Ints, Mask
+from discrim.arrays import Floats, Ints, Mask, dimensions
 from discrim.errors import DiscrimError
 from discrim.methods.base import Fit
 from discrim.methods.pictures.variables import Cases
@@ -54,7 +54,7 @@ class View:
         """Where the functions named stand; by default the first `count`."""
         if functions is None:
             return list(range(len(self.names)))[:count]
-        names = list(functions) if np.ndim(functions) == 1 else [functions]
+        names = list(functions) if dimensions(functions) == 1 else [functions]
         for name in names:
             check_choice("A function", name, self.names)
         if not len(set(names)) == len(names) == count:

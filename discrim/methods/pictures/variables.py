@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from discrim.arrays import Floats, Ints
+from discrim.arrays import Floats, Ints, dimensions
 from discrim.errors import DiscrimError
 from discrim.frames.columns import Factor
 from discrim.frames.table import Table
@@ -72,7 +72,7 @@ class Cases:
                 return list(known)
             order = sorted(range(len(known)), key=lambda at: self._rank(known[at]))
             return [known[at] for at in sorted(order[:default])]
-        names = list(variables) if np.ndim(variables) == 1 else [variables]
+        names = list(variables) if dimensions(variables) == 1 else [variables]
         for name in names:
             check_choice("A variable", name, known)
         if not 0 < len(set(names)) == len(names) <= most:

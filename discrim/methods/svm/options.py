@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from discrim.arrays import Floats
+from discrim.arrays import Floats, dimensions
 from discrim.errors import DiscrimError
 from discrim.methods.training import Training
 from discrim.options import check_choice, check_flag, check_number
@@ -46,8 +46,6 @@ class SvmOptions:
     type: str = "C-classification"
 
     def __post_init__(self) -> None:
-        if self.kernel == "rbf":
-            raise DiscrimError("kernel cannot be 'rbf'. Did you mean 'radial'?")
         check_choice("kernel", self.kernel, KERNELS)
         check_choice("multiclass", self.multiclass, ("ovo", "ovr"))
         check_choice("type", self.type, ("C-classification",))
@@ -66,7 +64,7 @@ class SvmOptions:
         check_flag("shrinking", self.shrinking)
         if isinstance(self.class_weights, str):
             check_choice("class_weights", self.class_weights, ("inverse",))
-        by_term = self.scale is not True and np.ndim(self.scale) == 1
+        by_term = self.scale is not True and dimensions(self.scale) == 1
         for flag in self.scale if by_term else [self.scale]:
             check_flag("scale", flag)
         if by_term:
