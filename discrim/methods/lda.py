@@ -92,9 +92,9 @@ class LdaFit(ClassicalFit):
     def _check_rank(self) -> None:
         if self._is_wide and self._axes.sphering.collinear.any():
             warn(
-                f"With {self._means.shape[1]:,} columns and only {self.nobs:,} rows the fit "
-                "interpolates, so its error rate on these rows means nothing. Use method='rda', "
-                "or fewer predictors."
+                f"With {self._means.shape[1]:,} columns and only {self.nobs:,} rows the covariance "
+                "is singular. LDA ignores the directions in which no class varies, and its error "
+                "rate on these rows means nothing. Use method='rda', or fewer predictors."
             )
         elif not self._in_resampling:
             warn_of_collinear(self._variables, self._axes.sphering.collinear)

@@ -113,7 +113,7 @@ def test_collinear_columns_are_named_and_change_no_prediction():
 
 
 def test_wide_data_are_fitted_with_a_warning_and_summarised():
-    with pytest.warns(DiscrimWarning, match=r"interpolates.*method='rda'"):
+    with pytest.warns(DiscrimWarning, match=r"singular.*method='rda'"):
         fit = discriminate("y ~ .", normal_classes([8, 7], 2000))
     assert "cross_validate" in str(fit.summary(full=True))
     assert len(str(fit.summary()).splitlines()) < 130

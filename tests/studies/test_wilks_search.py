@@ -173,7 +173,7 @@ def test_far_more_candidates_than_rows_need_no_square_matrix():
     n, p = 40, 5000
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(n, p))).add_prefix("x")
     data = data.assign(y=np.arange(n) % 2, x4321=data["x4321"] + np.arange(n) % 2 * 5)
-    with pytest.warns(DiscrimWarning, match="interpolates"):
+    with pytest.warns(DiscrimWarning, match="singular"):
         fit = discriminate("y ~ .", data)
     tracemalloc.start()
     result = stepwise(fit)
