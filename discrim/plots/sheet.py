@@ -28,6 +28,7 @@ _MOST_KEYS = 48
 _MOST_PANELS = 64
 _NOTE_POINTS = 8
 _LEAST_POINTS = 6
+_UNBROKEN_EQUALS = "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"
 _LEAST_LETTERS = 16
 _SPARE_INCHES = 12
 
@@ -185,7 +186,8 @@ class Sheet:
         wrapper = textwrap.TextWrapper(letters, break_on_hyphens=False)
         if not re.search(r"\s", text):  # a lone name breaks best after an underscore or a dot
             return wrapper.fill(re.sub(r"[_.]", r"\g<0> ", text)).replace(" ", "")
-        return "\n".join(map(wrapper.fill, text.split("\n")))
+        lines = text.replace(" = ", _UNBROKEN_EQUALS).split("\n")
+        return "\n".join(map(wrapper.fill, lines)).replace(_UNBROKEN_EQUALS, " = ")
 
     def _inches(self, box: Any) -> Any:
         return box.size / self._figure.dpi

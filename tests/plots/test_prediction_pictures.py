@@ -175,3 +175,10 @@ def test_boosting():
     expected = fit.partial_dependence(["age", "site"])["mild"]
     for level, row in zip(ticks(ax, "y"), ax.collections[0].get_array(), strict=True):
         np.testing.assert_array_equal(row, expected.xs(level, level="site"))
+
+
+def test_dependence_of_two_classes_names_the_event_on_the_axis_alone():
+    ax = discriminate("ill ~ age + site", dataset("clinic"), "gtb", seed=1).plot(
+        "dependence", variables="age"
+    )
+    assert (ax.get_ylabel(), ax.get_legend()) == ("Log odds of Yes", None)

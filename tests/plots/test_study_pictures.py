@@ -105,3 +105,9 @@ def test_simulation_panels_show_the_bayes_error():
     assert not faults(panels)
     with pytest.raises(discrim.DiscrimError, match="No scenario is left with n1 = 30"):
         result.plot(where={"n1": 30})
+
+
+def test_a_long_heading_keeps_each_tag_with_its_value():
+    scenarios = discrim.salazar_scenarios(["normal", "poisson"], sizes=[(50, 50)])
+    panels = discrim.simulate(scenarios, ["lda"], replications=2, seed=1, n_jobs=1).plot()
+    assert panels[1].get_title() == "family = poisson, n1 = 50,\nn2 = 50"

@@ -60,8 +60,9 @@ def _dependence(
         planes = {str(name): _plane(values) for name, values in tables[0].items()}
         return grids.surfaces(ax, title, planes, label)
     first = len(fit.classes) - len(classes)
+    names = list(map(str, classes)) if len(classes) > 1 else [""]  # the axis names a lone class
     panels = [
-        [Curve(str(name), values, first + at) for at, (name, values) in enumerate(table.items())]
+        [Curve(name, table.iloc[:, at], first + at) for at, name in enumerate(names)]
         for table in tables
     ]
     headed = [("", lines) for lines in panels]
