@@ -211,7 +211,8 @@ def _by_size(table: pd.DataFrame) -> pd.DataFrame:
     """Variables under the function where they are largest, and by absolute size within it."""
     if table.empty:
         return table
-    sizes = table.abs().fillna(0).to_numpy()
+    # Rounding leaves ties, such as the 1s of two groups' between structure, in the formula's order.
+    sizes = table.abs().fillna(0).to_numpy().round(12)
     return table.iloc[np.lexsort([-sizes.max(axis=1), sizes.argmax(axis=1)])]
 
 

@@ -13,6 +13,7 @@ from discrim.arrays import Floats, Ints
 from discrim.errors import DiscrimError, collected_warnings, described, warn
 from discrim.formula.blueprint import Blueprint, Coding
 from discrim.formula.design import Design, build_design
+from discrim.formula.names import spelt
 from discrim.formula.parsed import Formula, parse_formula
 from discrim.frames.table import Table, as_table
 from discrim.methods.arguments import read_subset, read_weights
@@ -100,7 +101,17 @@ class Analysis:
         kept = self.options if new.get("method", self.method) == self.method else {}
         analysis = replace(self, options={**kept, **changes}, **new)
         check_choice("na_action", analysis.na_action, ("omit", "fail"))
+        if self.weights_column != analysis.weights_column:
+            return analysis.without_in_dot(self.weights_column)
         return analysis
+
+    def without_in_dot(self, column: Any) -> Analysis:
+        """Keep ``.`` from taking a column, such as the groups, unless the formula names it too."""
+        if not isinstance(column, str) or column in self.formula.predictors.names():
+            return self
+        variables = self.formula.expanded(self._dot_columns(self.table)).variables.values()
+        in_dot = any(column in variable.names() for variable in variables)
+        return self.changed(f". ~ . - {spelt(column)}") if in_dot else self
 
     def followed_by(self, formula: str | None, changes: Mapping[str, Any]) -> Analysis:
         """This search, and then an update of what it chose: that model owes as much to the data."""
@@ -195,7 +206,7 @@ class Analysis:
             return self.search(replace(self, search=None), rng)
         options = self.settings()
         with thread_limit(self.n_jobs), collected_warnings() as raised:
-            fit = fit_class(self.method).fitted(self, self.training_to_fit(), options, rng)
+            fit = fit_class(self.method).from_training(self, self.training_to_fit(), options, rng)
         for warning in raised:
             warn(str(warning), type(warning))
         return fit.noting(_warnings=tuple(raised))

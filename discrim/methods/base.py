@@ -36,6 +36,11 @@ if TYPE_CHECKING:
 
 LINEAR_CODING = Coding(intercept="drop")
 
+_SEARCHED = (
+    "A search of these rows chose this model, so the error rates and tests below flatter it. "
+    "discrim.cross_validate(fit) repeats the search in each fold."
+)
+
 
 class HeldOut(NamedTuple):
     """Predictions for test rows, in terms of the training sample's classes."""
@@ -87,7 +92,9 @@ class Fit(ABC, Plottable):
         """The summary's tables, in reading order."""
 
     @classmethod
-    def fitted(cls, analysis: Analysis, training: Training, options: Any, rng: RRandom) -> Fit:
+    def from_training(
+        cls, analysis: Analysis, training: Training, options: Any, rng: RRandom
+    ) -> Fit:
         """Fit a prepared design. A method with several result classes chooses among them here."""
         return cls(analysis, training, options, rng)
 
@@ -106,7 +113,7 @@ class Fit(ABC, Plottable):
         A method overrides this to share work between the settings.
         """
         options = cls.PredictOptions()
-        fits = (cls.fitted(analysis, training, setting, rng.copy()) for setting in settings)
+        fits = (cls.from_training(analysis, training, setting, rng.copy()) for setting in settings)
         return [
             HeldOut(
                 fit._decide(test, options),
@@ -296,6 +303,7 @@ class Fit(ABC, Plottable):
     def summary(self, full: bool = False) -> Summary:
         """The report, for a terminal, a notebook, HTML, Markdown or LaTeX. `full` adds the rest."""
         heading = [f"Formula: {self.formula}", self._rows_line()]
+        heading += [_SEARCHED] * (self._origin is not None)
         heading += [f"Warning: {warning}" for warning in self._warnings]
         with thread_limit(self._analysis.n_jobs):
             return Summary(self.title, heading, self._sections(full), self._figures)

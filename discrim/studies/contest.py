@@ -20,7 +20,7 @@ from discrim.studies.balancing import BALANCES, balanced_rows, check_balance, we
 from discrim.studies.contenders import Contender
 from discrim.studies.folds import Predicted, fold_seeds, predict_split
 from discrim.studies.grid_search import GridSearch
-from discrim.studies.resampling import Resampling, Split, without_group_column
+from discrim.studies.resampling import Resampling, Split
 
 _HOLD_OUT_SHARE = 0.75
 
@@ -67,7 +67,7 @@ class Contest:
         if balance is not None:
             for contender in contenders:
                 check_balance(balance, contender)
-        analysis = without_group_column(analysis, groups)
+        analysis = analysis.without_in_dot(groups)
         if train_share is None and isinstance(folds, str) and folds == "fix":
             train_share = _HOLD_OUT_SHARE
         scheme = {"repeats": repeats, "train_share": train_share, "groups": groups}

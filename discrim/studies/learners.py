@@ -108,7 +108,7 @@ class Team:
     ) -> Rule:
         options = trials.best_options if trials else analysis.settings()
         with collected_warnings() as raised:
-            fit = self._kind.fitted(analysis, training, options, rng)
+            fit = self._kind.from_training(analysis, training, options, rng)
         trouble = _by_kind(raised)
         # A fit to more columns than rows is separated too, but warns of the columns instead.
         if raised and getattr(fit, "separation", None):

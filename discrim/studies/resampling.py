@@ -18,7 +18,6 @@ import pandas as pd
 
 from discrim.arrays import Ints, dimensions
 from discrim.errors import DiscrimError
-from discrim.formula.names import spelt
 from discrim.frames.alignment import labelled_rows
 from discrim.frames.table import Table
 from discrim.methods.analysis import Analysis
@@ -213,16 +212,6 @@ class Resampling:
                     "number, or use a splitter that keeps groups, such as GroupKFold."
                 )
         return splits
-
-
-def without_group_column(analysis: Analysis, groups: Any) -> Analysis:
-    """A column that names the groups is no predictor, unless the formula names it too."""
-    formula = analysis.formula
-    if not isinstance(groups, str) or groups in formula.predictors.names():
-        return analysis
-    variables = formula.expanded(analysis.table.names).variables.values()
-    in_dot = any(groups in variable.names() for variable in variables)
-    return analysis.changed(f". ~ . - {spelt(groups)}") if in_dot else analysis
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ from discrim.random.seeds import read_seed, stream
 from discrim.report.rstyle import format_numbers, print_matrix
 from discrim.report.summary import Section, Summary
 from discrim.studies.grid_search import GridSearch, Trials, check_option_names, read_grid
-from discrim.studies.resampling import Resampling, without_group_column
+from discrim.studies.resampling import Resampling
 
 _ARGUMENTS = (
     *("grid", "folds", "repeats", "stratify", "train_share", "groups", "metric"),
@@ -216,7 +216,7 @@ def tune(
     analysis = Analysis.of(formula, data, method, seed=seed, n_jobs=n_jobs, **options)
     check_option_names(method, analysis.options, "tune", _ARGUMENTS)
     _refuse_values_outside_grid(analysis)
-    analysis = without_group_column(analysis, groups)
+    analysis = analysis.without_in_dot(groups)
     resampling = Resampling.of(
         analysis.table,
         folds,

@@ -123,3 +123,16 @@ def test_a_subset_keeps_order_and_repeats(fit, complete):
     rows = [*range(150, 20, -1), 30, 30]
     model, direct = fit(FORMULAS[1], complete, subset=rows), fit(FORMULAS[1], complete.iloc[rows])
     assert_frame_equal(model.predict_proba(), direct.predict_proba())
+
+
+def test_the_summary_of_a_chosen_model_owns_up_to_the_search(fit, method, one_setting, complete):
+    formula = "ill ~ age + dose.mg"
+    tuned = discrim.tune(formula, complete, method, grid=one_setting, folds=3, seed=1)
+    assert "A search of these rows chose this model" in str(tuned.best_fit.summary())
+    assert "A search" not in str(fit(formula, complete).summary())
+
+
+def test_tied_correlations_keep_the_order_of_the_formula(complete):
+    model = discrim.discriminate("ill ~ age + dose.mg + site + smoker + visits", complete)
+    between = model.summary(full=True).tables["between_structure"]
+    assert between.index.tolist() == model.means.columns.tolist()

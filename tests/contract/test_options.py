@@ -67,6 +67,10 @@ def test_a_weights_column_is_not_a_predictor(fit, method, complete):
         fit("ill ~ .", data, weights="visits").predict_proba(),
         fit(FORMULA, data, weights=data["visits"]).predict_proba(),
     )
+    assert_frame_equal(
+        fit("ill ~ .", data, weights="visits").update(weights=None).predict_proba(),
+        fit(FORMULA, data).predict_proba(),
+    )
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,7 @@ def test_pure_noise_scores_at_chance(method, p):
             start = discriminate("y ~ ." if method == "lda" else "y ~ x0", data, method)
             fit = stepwise(start, scope="~" + "+".join(data.columns[:p]), steps=6).fit
             honest.append(cross_validate(fit, folds=3, seed=1).error_rate)
-            leaky.append(cross_validate(fit.update(), folds=3, seed=1).error_rate)
+            leaky.append(cross_validate(fit.update(data=data), folds=3, seed=1).error_rate)
     # The mean of twelve rates has a standard error of about 0.02.
     assert 0.44 < np.mean(honest) < 0.56
     assert np.mean(leaky) < 0.4

@@ -58,7 +58,9 @@ class LogitFit(Fit):
     PredictOptions = PredictOptions
 
     @classmethod
-    def fitted(cls, analysis: Analysis, training: Training, options: Any, rng: RRandom) -> Fit:
+    def from_training(
+        cls, analysis: Analysis, training: Training, options: Any, rng: RRandom
+    ) -> Fit:
         """Fit the binomial or the multinomial model."""
         from discrim.methods.logit import BinaryLogitFit, MultinomialLogitFit
 
