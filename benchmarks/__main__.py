@@ -1,4 +1,4 @@
-"""Time discrim beside R and its Python peers, and print Markdown: python -m benchmarks [WORD ...]"""
+"""Time discrim beside R and its Python peers, in Markdown: python -m benchmarks [WORD ...]"""
 
 import argparse
 import sys

@@ -21,7 +21,8 @@ best_time <- function(work) {{
   repeat {{
     start <- Sys.time(); result <<- work()
     times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
-    if (sum(times) > {_SECONDS_OF_REPEATS} && (length(times) > 1 || times[1] > 5)) return(min(times))
+    enough <- sum(times) > {_SECONDS_OF_REPEATS} && (length(times) > 1 || times[1] > 5)
+    if (enough) return(min(times))
   }}
 }}
 result <- NULL

@@ -55,8 +55,8 @@ def growth(method: str, rows: int, columns: int) -> str:
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     return (
-        f"{seconds[1] / seconds[0]:.1f}x the time of a tenth of the rows; {peaks[1] / 2**20:.0f} MB, "
-        f"{peaks[1] / (8 * rows * columns):.2f}x the design matrix"
+        f"{seconds[1] / seconds[0]:.1f}x the time of a tenth of the rows; "
+        f"{peaks[1] / 2**20:.0f} MB, {peaks[1] / (8 * rows * columns):.2f}x the design matrix"
     )
 
 

@@ -89,7 +89,8 @@ def logit_summary() -> Race:
 
 def bootstrap() -> Race:
     r = """rows <- split(seq_len(nrow(data)), data$y); x <- as.matrix(data[-11])
-        replicate(1000, { i <- unlist(lapply(rows, sample, replace = TRUE)); lda(x[i, ], data$y[i]) })
+        drawn <- function() unlist(lapply(rows, sample, replace = TRUE))
+        replicate(1000, { i <- drawn(); lda(x[i, ], data$y[i]) })
         fit$scaling"""
 
     def resampled(fit: Any) -> Any:

@@ -28,6 +28,7 @@ _MOST_VARIABLES_IN_MATRICES = 12
 Entry = tuple[str, str, Callable[[], Any], dict[str, Any]]
 _AXES = {"either_sign": True}
 _UNIT = {"scale": 1.0}  # for what is free of units and may be all zeros
+_BY_COLUMN = {**_UNIT, "by_column": True}
 
 
 def proof(fit: Fit, setup: Setup) -> Proof:
@@ -76,10 +77,11 @@ def _tolerance(canonical: Canonical) -> float:
     return max(_TOLERANCE, float(_ROUNDING * reach.max()))
 
 
-def _manova_tolerance(canonical: Canonical) -> float:
-    """R's F for Pillai's trace divides by a difference that cancels when groups are far apart."""
+def _suits_manova(canonical: Canonical) -> bool:
+    """``summary.manova`` refuses one variable, and loses digits when the groups are far apart."""
     eigenvalues = canonical.eigenvalues
-    return max(_tolerance(canonical), _ROUNDING * eigenvalues.max() / (1 / (1 + eigenvalues)).sum())
+    rounding = _ROUNDING * eigenvalues.max() / (1 / (1 + eigenvalues)).sum()
+    return bool(canonical.rank > 1 and rounding < _TOLERANCE)
 
 
 def _can_repeat(source: Rows) -> bool:
@@ -92,15 +94,14 @@ def _can_repeat(source: Rows) -> bool:
 
 def _design_lines(fit: Fit, setup: Setup) -> list[str]:
     """R's own design `can_x`, groups `can_g` and, if rows have them, frequencies `can_w`."""
-    frame = setup.call("model.frame", weights=setup.weights, drop_unused_levels=True)
+    linear = Setup(fit._analysis, fit._linear_training())  # trees and SVMs code factors otherwise
     design = rcode.call(
-        "model.matrix", Code("terms(can_frame)"), Code("can_frame"), contrasts_arg=setup.contrasts
+        "model.matrix", Code("terms(can_frame)"), Code("can_frame"), contrasts_arg=linear.contrasts
     )
     lines = [
         "",
         "# The canonical analysis, on the complete rows",
-        f"can_frame <- {frame}",
-        "can_frame[sapply(can_frame, nlevels) == 1] <- 1  # model.matrix refuses a single level",
+        *linear.frame("can_frame"),
         f"can_x <- {design}",
     ]
     response = "model.response(can_frame)"
@@ -186,17 +187,24 @@ def _groups(canonical: Canonical) -> tuple[list[str], list[Entry]]:
 
 def _tests(canonical: Canonical) -> tuple[list[str], list[Entry]]:
     tests, manova, pairwise = canonical.tests, canonical.manova, canonical.pairwise
-    if canonical.rank > 1:
+    if _suits_manova(canonical):
         manova_lines = [
             'can_manova <- t(sapply(c("Wilks", "Pillai", "Hotelling-Lawley", "Roy"), function(by)',
             "    summary(manova(can_u ~ can_g), test = by)$stats[1, -1]))",
             'colnames(can_manova) <- c("statistic", "f", "df1", "df2", "p")',
         ]
-    else:  # summary.manova refuses one variable
+    else:
         manova_lines = [
-            "can_manova <- with(anova(lm(can_u ~ can_g)), cbind(",
-            "    statistic = c(1 / (1 + can_e), can_e / (1 + can_e), can_e, can_e),",
-            "    f = `F value`[1], df1 = Df[1], df2 = Df[2], p = `Pr(>F)`[1]))",
+            "can_manova <- local({",
+            "    s <- length(can_e); r <- max(can_p, can_q); v <- can_df - can_p + s",
+            "    pillai <- sum(can_e / (1 + can_e)); wilks <- can_tests[1, ]",
+            "    df1 <- c(s * r, s * r, s * r, r)",
+            '    df2 <- c(wilks[["df2"]], s * v, s * (v - s - 1) + 2, v)',
+            "    f <- df2 / df1 * c(0, pillai / sum(1 / (1 + can_e)), sum(can_e) / s, can_e[1])",
+            '    f[1] <- wilks[["f"]]',
+            '    cbind(statistic = c(wilks[["wilks"]], pillai, sum(can_e), can_e[1]), f, df1, df2,',
+            "          p = pf(f, df1, df2, lower.tail = FALSE))",
+            "})",
         ]
     lines = [
         "can_svd <- svd(can_within(can_z) / sqrt(can_df))  # tests use a basis of full rank",
@@ -225,16 +233,9 @@ def _tests(canonical: Canonical) -> tuple[list[str], list[Entry]]:
     return lines, [
         ("eigenvalues", "can_e", lambda: canonical.eigenvalues, {}),
         ("correlations", correlations, lambda: canonical.correlations, {}),
-        ("Wilks' lambda", 'can_manova[1, "statistic"]', lambda: canonical.wilks_lambda, {}),
+        ("Wilks' lambda", 'can_tests[1, "wilks"]', lambda: canonical.wilks_lambda, {}),
         *_tested("tests", "can_tests", tests, ["wilks", "chi2", "df", "f", "df2"], ["p", "p_f"]),
-        *_tested(
-            "MANOVA",
-            "can_manova",
-            manova,
-            ["statistic", "f", "df1", "df2"],
-            ["p"],
-            tolerance=_manova_tolerance(canonical),
-        ),
+        *_tested("MANOVA", "can_manova", manova, ["statistic", "f", "df1", "df2"], ["p"]),
         ("distances", "as.matrix(can_d2)", lambda: canonical.distances, {}),
         *_tested("pairwise", "can_pairs", pairwise, ["f"], ["p"]),
     ]
@@ -285,16 +286,11 @@ def _weighted(canonical: Canonical) -> tuple[list[str], list[Entry]]:
 
 
 def _tested(
-    quantity: str,
-    r: str,
-    table: pd.DataFrame,
-    statistics: list[str],
-    pvalues: list[str],
-    **fields: float,
+    quantity: str, r: str, table: pd.DataFrame, statistics: list[str], pvalues: list[str]
 ) -> list[Entry]:
     """A table's statistics and, apart from them since they are far smaller, its p-values."""
 
     def entry(name: str, columns: list[str]) -> Entry:
-        return name, f"{r}[, {rcode.literal(columns)}]", lambda: table[columns], _UNIT | fields
+        return name, f"{r}[, {rcode.literal(columns)}]", lambda: table[columns], _BY_COLUMN
 
     return [entry(quantity, statistics), entry(f"{quantity} p", pvalues)]

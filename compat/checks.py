@@ -9,15 +9,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from discrim.compat.session import RValue
+from discrim.errors import DiscrimError
 from discrim.frames.labels import label_text
 
 AGREES, DIFFERS, NOT_COMPARED = "ok", "FAILED", "not compared"
+# A method whose path can turn on a last bit checks its design matrix under this name.
+DESIGN = "design matrix"
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,12 @@ class Check:
     If R gives text or a factor, the labels must be equal.
 
     `names`: the axes (0 rows, 1 columns) whose labels must be R's too.
+    `by_column`: each column is measured against its own largest entry, as their units differ.
     `either_sign`: a column of the opposite sign is reported, not failed.
     `at_most`: ours may be lower than R's by any amount.
     `needs`: R packages without which the quantity is reported as not compared.
+    `doubt`: why R's may be another answer as good as ours. A difference is then shown with this
+    reason, and counts as not compared.
     """
 
     quantity: str
@@ -42,9 +48,11 @@ class Check:
     tolerance: float = 0.0
     scale: float = 0.0
     names: tuple[int, ...] = ()
+    by_column: bool = False
     either_sign: bool = False
     at_most: bool = False
     needs: tuple[str, ...] = ()
+    doubt: str = ""
 
 
 @dataclass(frozen=True)
@@ -63,6 +71,15 @@ class Proof:
             [*self.checks, *other.checks],
             list(dict.fromkeys([*self.notes, *other.notes])),
         )
+
+
+def not_compared(reason: str, quantity: str = "posterior") -> Proof:
+    """For what R has no sound answer to."""
+
+    def refuse() -> NoReturn:
+        raise DiscrimError(reason)
+
+    return Proof(checks=[Check(quantity, "NULL", refuse)], notes=[reason])
 
 
 class Judgement(NamedTuple):
@@ -101,8 +118,8 @@ def _judge_numbers(check: Check, ours: Any, theirs: Any) -> Judgement:
         if flipped.any():
             note = "opposite sign on axis " + ", ".join(map(str, np.flatnonzero(flipped) + 1))
     gaps = ours - theirs if check.at_most else np.abs(ours - theirs)
-    size = max(np.abs(theirs).max(initial=0.0), check.scale) or 1.0
-    difference = float(gaps.max(initial=0.0) / size)
+    size = np.abs(theirs).max(axis=0 if check.by_column else None, initial=check.scale)
+    difference = float((gaps / np.where(size > 0, size, 1)).max(initial=0.0))
     verdict = AGREES if difference <= check.tolerance else DIFFERS
     return Judgement(difference, check.tolerance, verdict, note)
 

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
-from discrim.arrays import Floats, Mask
+from discrim.arrays import Floats, Ints, Mask
 from discrim.compat import normal, rcode
-from discrim.compat.checks import Check, Proof
+from discrim.compat.checks import Check, Proof, not_compared
 from discrim.compat.rcode import Code
 from discrim.compat.setup import Setup
 from discrim.errors import DiscrimError
-from discrim.formula.names import spelt
-from discrim.frames.columns import Factor
 from discrim.methods.classical import ClassicalFit
 
 _MOST_REPEATED_CELLS = 50_000_000
+_MOST_REFITS = 20
+_EVERY_ROW_ALONE = "Every row is alone in its class or in some direction, so MASS divides by zero."
+_BY_REFITS = (
+    "A row that is alone in its class or in some direction, or far from every class, spoils MASS's "
+    f"CV = TRUE. R refits without each of up to {_MOST_REFITS} rows, of those that are not alone."
+)
 
 
 class Mass:
@@ -26,18 +30,16 @@ class Mass:
 
     def __init__(self, fit: ClassicalFit, setup: Setup, **arguments: Any) -> None:
         self._fit, self._setup = fit, setup
-        options, scatter = fit._options, fit._model_scatter(fit._scatter)
+        options = fit._options
         self._arguments = {
             "prior": normal.prior(fit),
             "method": None if options.unbiased else options.estimator,
             "nu": options.nu,
             **arguments,
         }
-        # MASS compares spreads with `tol` in the data's own units.
-        tiny = np.sqrt(scatter.squares.min() / scatter.n) < 2 * options.tol
-        self.rescaled = bool(tiny or normal.offset(fit) > normal.LARGE_OFFSET)
+        self.rescaled = needs_rescaling(fit)
         self._by_formula = not (
-            setup.weights or self.rescaled or fit._kept is not None or _may_lack_levels(fit)
+            setup.weights or self.rescaled or fit._kept is not None or setup.may_lack_levels
         )
 
     def proof(self) -> Proof:
@@ -46,7 +48,8 @@ class Mass:
         design, lines, notes, means = normal.design(fit, setup), [], [], "fit$means"
         if self.rescaled:
             lines += [
-                "centre <- colMeans(x); units <- apply(x, 2, sd); z <- scale(x, centre, units)"
+                "centre <- colMeans(x); units <- apply(x, 2, function(v) sd(v - ave(v, y)))",
+                "z <- scale(x, centre, units)",
             ]
             notes += ["R is given standardized columns, since MASS depends on their units."]
             means = "t(t(fit$means) * units + centre)"
@@ -69,21 +72,30 @@ class Mass:
             posterior = fit.leave_one_out().posterior
         except DiscrimError:
             return Proof()
-        weights, sound = fit._training.weights, _leaves_full_rank(fit, df) & _within_range(fit)
-        r, notes = f"{self._call(CV=True)}$posterior", []
-        if not sound.all():
-            notes.append(
-                "The leave-one-out comparison skips rows that are alone in their class or in some "
-                "direction, or far from every class: MASS divides by zero there."
-            )
-        shown = sound if weights is None else sound & (weights > 0)
-        if not shown.any():
-            return Proof(notes=notes)
-        if weights is not None or not shown.all():
-            rows = rcode.positions(np.flatnonzero(shown))
-            r += f"[{rows if weights is None else f'match({rows}, cases)'}, ]"
-        check = Check("leave-one-out posterior", r, lambda: posterior[shown], normal.tolerance(fit))
+        weights, full_rank = fit._training.weights, _leaves_full_rank(fit, df)
+        counted = np.full(fit.nobs, True) if weights is None else weights > 0
+        rows, notes = np.flatnonzero(counted), []
+        if (full_rank & _within_range(fit))[rows].all():
+            r = f"{self._call(CV=True)}$posterior"
+            r += "" if weights is None else "[!duplicated(cases), ]"
+        else:
+            rows = np.flatnonzero(counted & full_rank)[:_MOST_REFITS]
+            if not len(rows):
+                return not_compared(_EVERY_ROW_ALONE, "leave-one-out posterior")
+            r, notes = self._refitted_without(rows), [_BY_REFITS]
+        check = Check(
+            "leave-one-out posterior", r, lambda: posterior.iloc[rows], normal.tolerance(fit)
+        )
         return Proof(checks=[check], notes=notes)
+
+    def _refitted_without(self, rows: Ints) -> str:
+        rest = "cases[-match(i, cases)]" if self._setup.weights else "-i"
+        x, options = self._matrix, {**self._arguments, "prior": Code("fit$prior")}
+        model = rcode.call(
+            self._fit.method, Code(f"{x}[{rest}, , drop = FALSE]"), Code(f"y[{rest}]"), **options
+        )
+        posterior = f"predict({model}, {x}[i, , drop = FALSE])$posterior"
+        return f"t(sapply({rcode.positions(rows)}, function(i)\n    {posterior}))"
 
     @property
     def _matrix(self) -> str:
@@ -97,6 +109,13 @@ class Mass:
         if setup.weights:
             x, y = f"{x}[cases, , drop = FALSE]", "y[cases]"
         return rcode.call(name, Code(x), Code(y), **options)
+
+
+def needs_rescaling(fit: ClassicalFit) -> bool:
+    """MASS compares spreads with `tol` in the data's own units, and does not centre first."""
+    scatter = fit._model_scatter(fit._scatter)
+    tiny = np.sqrt(scatter.squares.min() / scatter.n) < 2 * fit._options.tol
+    return bool(tiny or normal.offset(fit) > normal.LARGE_OFFSET)
 
 
 def beyond_mass(fit: ClassicalFit, setup: Setup, deviance: Sequence[str]) -> Proof | None:
@@ -126,31 +145,6 @@ def beyond_mass(fit: ClassicalFit, setup: Setup, deviance: Sequence[str]) -> Pro
     return (
         Proof(notes=[note]) + normal.moments(fit, setup, first) + normal.by_algebra(fit, deviance)
     )
-
-
-def not_compared(reason: str) -> Proof:
-    """For a fit that R has no sound answer for."""
-
-    def refuse() -> NoReturn:
-        raise DiscrimError(reason)
-
-    return Proof(checks=[Check("posterior", "NULL", refuse)], notes=[reason])
-
-
-def _may_lack_levels(fit: ClassicalFit) -> bool:
-    """Whether MASS might meet a level with no rows, which it would call a constant variable."""
-    table, training = fit._analysis.table, fit._training
-    columns = {spelt(name): table[name] for name in training.blueprint.data_columns}
-    for label, variable in training.blueprint.variables.items():
-        column = columns.get(label)
-        if isinstance(column, Factor):
-            if not column[training.rows].counts().all():
-                return True
-        elif variable.levels is not None and not variable.logical:
-            every_row = fit._analysis.subset is None and not fit.n_dropped
-            if not (every_row and label.startswith(("factor(", "as.factor("))):
-                return True
-    return False
 
 
 def _leaves_full_rank(fit: ClassicalFit, df: Floats) -> Mask:

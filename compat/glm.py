@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -31,8 +32,8 @@ _GLM = 1e-9
 _MOST_PROFILED = 2e9
 
 _REFIT_GLM = REFIT.format("""\
-  glm(fit$y ~ 0 + z, family = fit$family, weights = fit$prior.weights, offset = fit$offset,
-      method = fit$method, control = fit$control)""")
+  glm(model$y ~ 0 + z, family = model$family, weights = model$prior.weights,
+      offset = model$offset, method = model$method, control = model$control)""")
 _GVIF = """\
 local({
   term <- attr(model.matrix(fit), "assign")[!is.na(coef(fit))]
@@ -49,6 +50,35 @@ local({
   sums <- rowsum(n * cbind(fit$y - p, p, 1 - p), group)
   sum(sums[, 1]^2 * (1 / sums[, 2] + 1 / sums[, 3]), na.rm = TRUE)
 })"""
+_PROFILE = """\
+with(fit$family, {  # confint interpolates, and its refits can run away; this solves for each limit
+  x <- model.matrix(fit)[, !is.na(coef(fit)), drop = FALSE]; v <- vcov(fit, complete = FALSE)
+  rise <- function(eta) sum(dev.resids(fit$y, linkinv(eta), fit$prior.weights)) - deviance(fit)
+  best <- function(eta, free) {
+    for (i in seq_len(200 * (ncol(free) > 0))) {
+      mu <- linkinv(eta); slope <- mu.eta(eta); s <- sqrt(fit$prior.weights / variance(mu))
+      move <- c(free %*% .lm.fit(s * slope * free, s * (fit$y - mu), 0)$coefficients)
+      before <- rise(eta)
+      for (size in 2^-(0:60)) if ((gain <- before - rise(eta + size * move)) >= 0) break
+      if (gain > 0) eta <- eta + size * move
+      if (gain < 1e-8) break
+    }
+    eta
+  }
+  t(sapply(seq_len(ncol(x)), function(j) sapply(c(-1, 1), function(side) {
+    eta <- fit$linear.predictors; along <- side * c(x %*% v[, j]) / sqrt(v[j, j])
+    at <- root <- tries <- 0; step <- 1
+    while (abs(step) > 1e-4) {
+      moved <- best(eta + step * along, x[, -j, drop = FALSE]); reached <- sqrt(rise(moved))
+      along <- (moved - eta) / step; eta <- moved; at <- at + step
+      step <- min(max((qnorm(0.975) - reached) * step / (reached - root), -at / 2), at / 2 + 0.5)
+      root <- reached; stopifnot((tries <- tries + 1) < 100)
+    }
+    side * (at + step)
+  })))
+})"""
+_HAT = "hat(sqrt(fit$weights) * design(fit), FALSE)[fit$prior.weights > 0]"
+_SEVERAL_MAXIMA = "the cauchit likelihood can have several maxima, and R may follow another"
 
 
 def proof(fit: BinaryLogitFit, setup: Setup) -> Proof:
@@ -62,11 +92,15 @@ def _glm(fit: BinaryLogitFit, setup: Setup) -> Proof:
     extra: dict[str, Any] = {"epsilon": options.epsilon, "maxit": options.maxit}
     if options.firth:
         extra = {"method": "brglmFit", **BRGLM2}
-    elif fit._estimate.rescued and not fit.separation:
+    several_roots = options.firth and options.link == "cauchit"
+    if several_roots or (fit._estimate.rescued and not (fit.separation or options.firth)):
         extra["start"] = fit.coefficients.fillna(0).to_numpy()
+    if setup.lone_levels:
+        extra["x"] = True  # R could not build the design a second time
     line = f"fit <- {model_call('glm', fit, setup, family=family, **extra)}"
     if options.firth:
-        return Proof(["brglm2"], [line, _REFIT_GLM])
+        note = "Firth's equations for cauchit can have several roots, so R is started at ours."
+        return Proof(["brglm2"], [line, _REFIT_GLM], notes=[note] * several_roots)
     return Proof(lines=[line])
 
 
@@ -169,6 +203,7 @@ def _diagnostics(fit: BinaryLogitFit, tolerance: float) -> list[Check]:
     # A residual of a row that is fitted exactly is the root of a rounding error.
     rooted = partial(Check, tolerance=max(tolerance, 1e-6), scale=1)
     exact = fit._training.proportions is not None
+    firth_gaps = fit._options.firth and counted  # R's influence measures stop on these
     checks = [
         check("linear predictor", "predict(fit)", lambda: fit.predict_with_se()["estimate"]),
         *(
@@ -185,9 +220,10 @@ def _diagnostics(fit: BinaryLogitFit, tolerance: float) -> list[Check]:
             )
             for kind in RESIDUALS
         ),
-        check("leverage", "hatvalues(fit)", influence("leverage")),
+        check("leverage", _HAT if firth_gaps else "hatvalues(fit)", influence("leverage")),
     ]
-    if fit.influence()["leverage"].max() < 1 - 1e-6:  # at one, R divides rounding by rounding
+    # At a leverage of one, R divides rounding by rounding.
+    if not firth_gaps and fit.influence()["leverage"].max() < 1 - 1e-6:
         checks += [
             (rooted if exact else check)(
                 "std. residuals", "rstandard(fit)", influence("std_deviance")
@@ -215,7 +251,8 @@ def _inference(fit: BinaryLogitFit, tolerance: float) -> Proof:
     checks = [wald, r_squared(fit, "fit$null.deviance", null, "fit$prior.weights", tolerance)]
     lines = ["entropy <- function(p) ifelse(p > 0, -p * log(p), 0)"]
     if fit._options.firth:
-        return Proof(lines=lines, checks=checks + refitted_terms(fit, tolerance), notes=notes)
+        checks += [replace(c, doubt=_doubt(fit)) for c in refitted_terms(fit, tolerance)]
+        return Proof(lines=lines, checks=checks, notes=notes)
     if fit._options.link == "logit":
         ratios = "exp(cbind(coef(fit), confint.default(fit)))"
         checks.append(Check("odds ratios", ratios, lambda: fit.odds_ratios(method="wald"), 1e-6))
@@ -237,11 +274,15 @@ def _inference(fit: BinaryLogitFit, tolerance: float) -> Proof:
 
 
 def _profile_limits(fit: BinaryLogitFit) -> Check:
-    """In standard errors from the estimate. R interpolates, so it is given a finer grid."""
+    """In standard errors from the estimate."""
 
     def ours() -> Any:
         table = fit.coef_table
-        return fit.confint().sub(table["estimate"], axis=0).div(table["std_error"], axis=0)
+        limits = fit.confint().sub(table["estimate"], axis=0).div(table["std_error"], axis=0)
+        return limits[table["estimate"].notna()]
 
-    limits = "confint(profile(fit, alpha = 0.02, del = 0.2, maxsteps = 100))"
-    return Check("profile limits", f"({limits} - coef(fit)) / sqrt(diag(vcov(fit)))", ours, 2e-3)
+    return Check("profile limits", _PROFILE, ours, 1e-4, doubt=_doubt(fit))
+
+
+def _doubt(fit: BinaryLogitFit) -> str:
+    return _SEVERAL_MAXIMA if fit._options.link == "cauchit" else ""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,12 @@ from discrim.compat.rcode import Code
 from discrim.compat.setup import Setup
 from discrim.errors import DiscrimError
 from discrim.formula.names import spelt
+from discrim.methods.degeneracy import constant_columns
 from discrim.methods.gtb.fit import LARGEST_EXPONENT, GtbFit
 from discrim.methods.gtb.options import GtbOptions, column_variables
 
 TOLERANCE = 1e-10
+_THROUGHOUT = "so the two fits may differ throughout."
 
 
 def proof(fit: GtbFit, setup: Setup) -> Proof:
@@ -24,7 +26,9 @@ def proof(fit: GtbFit, setup: Setup) -> Proof:
     script = _Script(fit, setup)
     n_trees, notes = _comparable(fit)
     model = script.data() + script.model() + Proof(notes=notes)
-    return model + _predictions(fit, n_trees) + _errors(fit, script, n_trees)
+    results = _predictions(fit, n_trees) + _errors(fit, script, n_trees)
+    doubt = next((note for note in notes if note.endswith(_THROUGHOUT)), "")
+    return model + replace(results, checks=[replace(c, doubt=doubt) for c in results.checks])
 
 
 class _Script:
@@ -72,6 +76,8 @@ class _Script:
         options = {k: v for k, v in given.items() if v != getattr(GtbOptions, k)}
         if self._fit.cv_error is not None:
             options["n_cores"] = 2  # on one core, gbm's final model would use other bags
+            if self._fit.n_trees == 1:
+                options["n_trees"] = 2  # gbm cannot cross-validate a single tree
         call = self._call("frame", self._weights, options)
         return Proof(lines=[rcode.seeding(self._fit.seed), f"fit <- {call}"])
 
@@ -132,7 +138,7 @@ def _comparable(fit: GtbFit) -> tuple[int, list[str]]:
         ),
     ):
         if met[0]:
-            notes.append(f"Iteration 1 {what}, so the two fits may differ throughout.")
+            notes.append(f"Iteration 1 {what}, {_THROUGHOUT}")
         elif met[:n_trees].any():
             n_trees = int(met.argmax())
             notes.append(f"Iteration {n_trees + 1} {what}. Only earlier ones are compared.")
@@ -157,7 +163,8 @@ def _predictions(fit: GtbFit, n_trees: int) -> Proof:
     names, two_classes = list(fit._training.blueprint.columns), len(fit.classes) == 2
     predicted = f"predict(fit, frame, n.trees = {n_trees}"
     influence = f"prop.table(relative.influence(fit, {n_trees})[1:{len(names)}])"
-    grid = f"plot(fit, 1, n.trees = {n_trees}, return.grid = TRUE)"
+    first = int(constant_columns(fit._training.x).argmin())  # that varies
+    grid = f"plot(fit, {first + 1}, n.trees = {n_trees}, return.grid = TRUE)"
 
     def influences() -> Any:
         gains = fit._first(n_trees, 0).influence(len(names))
@@ -176,7 +183,7 @@ def _predictions(fit: GtbFit, n_trees: int) -> Proof:
         Check(
             "partial dependence on the first variable",
             f"as.matrix({grid}[, -1])",
-            lambda: fit.partial_dependence(names[0], n_trees=n_trees),
+            lambda: fit.partial_dependence(names[first], n_trees=n_trees),
             TOLERANCE,
         ),
     ]

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from discrim.compat import normal
-from discrim.compat.checks import Check, Proof
-from discrim.compat.classical import Mass, beyond_mass, not_compared
+from discrim.compat.checks import Check, Proof, not_compared
+from discrim.compat.classical import Mass, beyond_mass
 from discrim.compat.setup import Setup
 from discrim.methods.lda import LdaFit
 from discrim.solvers.lda import TOLERANCE

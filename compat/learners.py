@@ -9,11 +9,13 @@ import numpy as np
 
 from discrim.arrays import Mask
 from discrim.compat import rcode
+from discrim.compat.classical import needs_rescaling
 from discrim.compat.rcode import Code
 from discrim.compat.setup import Setup
 from discrim.errors import DiscrimError
 from discrim.methods.degeneracy import constant_columns
 from discrim.methods.priors import read_prior
+from discrim.methods.qda import QdaFit
 from discrim.studies.tune import Tuning
 
 _E1071_KERNELS = ("linear", "polynomial", "radial", "sigmoid")
@@ -45,6 +47,8 @@ def _svm_settings(tuning: Tuning) -> list[dict[str, Any]]:
     settings, blueprint = tuning._trials.settings, fit._training.blueprint
     if any(each.kernel not in _E1071_KERNELS or each.against_rest for each in settings):
         raise DiscrimError("e1071 lacks a kernel or a multiclass rule of the grid")
+    if blueprint.contrasts:
+        raise DiscrimError("R's predict forgets an SVM's contrasts")
     if tuning.metric == "log_loss":
         raise DiscrimError("inside the splits, an SVM's calibration does not use R's stream")
     scaled = np.array([not is_factor(blueprint, term) for term in blueprint.terms])
@@ -70,13 +74,18 @@ def _svm_fixed(tuning: Tuning) -> dict[str, Any]:
 
 
 def _mass_scores(tuning: Tuning, setup: Setup, rows: Code) -> list[str]:
-    training, settings = tuning.best_fit._training, tuning._trials.settings
+    fit: Any = tuning.best_fit
+    training, settings = fit._training, tuning._trials.settings
     weights = training.weights
     if any(each.estimator == "mcd" or each.costs is not None for each in settings):
         raise DiscrimError("MASS has no costs, and no estimator 'mcd'")
     if weights is not None and (weights % 1).any():
         raise DiscrimError("MASS has no weights, and these cannot be had by repeating rows")
     _require_in_every_split(tuning, training.blueprint.assign > 0)
+    if needs_rescaling(fit):
+        raise DiscrimError("MASS's answer depends on the units of these columns")
+    if isinstance(fit, QdaFit) and _singular_within_a_class(tuning):
+        raise DiscrimError("a class's covariance is singular in a split, where qda stops")
     models = (
         rcode.call(
             tuning.best_fit.method,
@@ -91,6 +100,17 @@ def _mass_scores(tuning: Tuning, setup: Setup, rows: Code) -> list[str]:
         for each in settings
     )
     return [f"predict({model}, test)$posterior" for model in models]
+
+
+def _singular_within_a_class(tuning: Tuning) -> bool:
+    training = tuning.best_fit._training
+    z = training.x / training.x.std(axis=0)
+    groups = (
+        z[split.train[training.codes[split.train] == code]]
+        for split in tuning._trials.splits
+        for code in range(len(training.classes))
+    )
+    return any(np.linalg.matrix_rank(x - x.mean(axis=0), 1e-7) < z.shape[1] for x in groups)
 
 
 def _glm_scores(tuning: Tuning, setup: Setup, rows: Code) -> list[str]:

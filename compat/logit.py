@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from discrim.compat import glm
-from discrim.compat.checks import Check, Proof
+from discrim.compat.checks import Check, Proof, not_compared
 from discrim.compat.refits import (
     BRGLM2,
     FIRTH,
@@ -21,15 +21,46 @@ from discrim.compat.refits import (
 )
 from discrim.compat.setup import Setup
 from discrim.methods.logit import BinaryLogitFit, LogitFit, MultinomialLogitFit
+from discrim.solvers.links import EPS
 
 _MULTINOM = 1e-4
-_REFIT_MULTINOM = REFIT.format("""\
-  multinom(model.response(model.frame(fit)) ~ 0 + z, weights = c(fit$weights), maxit = 10000,
-           reltol = 1e-15, abstol = 1e-12, MaxNWts = 100000, trace = FALSE)""")
+_NEWTON = """\
+# multinom stalls where the likelihood is flat. Newton's method does not.
+newton <- function(z, y, w) {
+  at <- function(link) {
+    logs <- link - link[cbind(seq_along(w), max.col(link, "first"))]
+    logs <- logs - log(rowSums(exp(logs)))
+    list(link = link, fitted.values = exp(logs), deviance = -2 * sum(w * y * logs), edf = length(k))
+  }
+  k <- rep(2:ncol(y), each = ncol(z)); each <- z[, rep(seq_len(ncol(z)), ncol(y) - 1)]
+  now <- at(0 * y)
+  while (length(k)) {
+    zp <- each * now$fitted.values[, k]
+    information <- crossprod(each, w * zp) * outer(k, k, "==") - crossprod(zp, w * zp)
+    ridge <- diag(1e-15 * sum(w), length(k))
+    step <- solve(information + ridge, colSums(w * (each * y[, k] - zp)), tol = 0)
+    move <- cbind(0, z %*% matrix(step, ncol(z))); before <- now$deviance
+    for (size in 2^-(0:50)) if ((new <- at(now$link + size * move))$deviance < before) break
+    if (new$deviance < before + 1e-11) now <- new
+    if (new$deviance > before - 1e-11) break
+  }
+  now
+}"""
+_REFIT_MULTINOM = REFIT.format(
+    "  newton(z, class.ind(droplevels(model.response(model.frame(model)))), c(model$weights))"
+)
+_RESTART = """\
+if (deviance(fit) > deviance(steady) + 1e-10)
+  fit <- replace(update(fit, Wts = c(rbind(0, qr.solve(design(fit), steady$link)))),
+                 "call", fit["call"])"""
+# R's vcov drops the directions whose information is below this share of the largest.
+_PSEUDO_INVERSE = 1.5e-8
 
 
 def proof(fit: LogitFit, setup: Setup) -> Proof:
     """The R model and everything to compare with it."""
+    if any(fit._training.blueprint.variables[f].node.kind != "name" for f in setup.lone_levels):
+        return not_compared("R refuses a factor that the formula makes with one level.", "deviance")
     if isinstance(fit, BinaryLogitFit):
         return glm.proof(fit, setup)
     assert isinstance(fit, MultinomialLogitFit)
@@ -38,51 +69,74 @@ def proof(fit: LogitFit, setup: Setup) -> Proof:
 
 def _multinom(fit: MultinomialLogitFit, setup: Setup) -> Proof:
     size = (len(fit._training.blueprint.columns) + 1) * len(fit.classes)
-    settings = {"maxit": 10000, "reltol": 1e-15, "MaxNWts": size if size > 1000 else None}
-    call = model_call("multinom", fit, setup, **settings, model=True, trace=False)
-    lines = [f"fit <- {call}", _REFIT_MULTINOM]
     sizes = np.abs(fit._training.x).max(axis=0)
-    awkward = fit.aliased or condition(fit) * sizes.max() / min(sizes.min(), 1) > 1e5
-    model = "fit"
-    if fit.separation or awkward:
-        model, lines = "steady", [*lines, "steady <- refit(TRUE)"]
-    tolerance = 1e-3 if fit.separation else _MULTINOM
-    checks = [
-        Check("deviance", f"deviance({model})", lambda: fit.deviance, 1e-9, 1, at_most=True),
-        Check("probabilities", f"fitted({model})", partial(_probabilities, fit), tolerance),
-    ]
+    badly_scaled = condition(fit) * sizes.max() / min(sizes.min(), 1) > 1e5
+    awkward = fit.aliased or badly_scaled or setup.may_lack_levels
+    settings = {} if fit.separation or awkward else {"maxit": 10000, "reltol": 1e-15, "Hess": True}
+    most = size if size > 1000 else None
+    call = model_call("multinom", fit, setup, **settings, MaxNWts=most, model=True, trace=False)
+    script = Proof(["nnet"], [f"fit <- {call}", _NEWTON, _REFIT_MULTINOM, "steady <- refit(TRUE)"])
+    model = "steady" if awkward else "fit"
+    rounding = 10 * EPS * condition(fit, centred=fit._model.intercept)
+    exact = max(1e-9, rounding)
     if fit.separation:
-        return Proof(["nnet"], lines, checks, [SEPARATED])
-    null = "deviance(refit(term == 0))"
-    checks += [Check("AIC", f"AIC({model})", lambda: fit.aic, 1e-7), *refitted_terms(fit, 1e-7)]
+        return script + _separated(fit, rounding)
+    checks = [
+        Check("deviance", "deviance(steady)", lambda: fit.deviance, exact, 1),
+        Check("probabilities", f"fitted({model})", partial(_probabilities, fit), _MULTINOM),
+    ]
+    aic, null = f"deviance({model}) + 2 * {model}$edf", "deviance(refit(term == 0))"
+    checks += [Check("AIC", aic, lambda: fit.aic, exact), *refitted_terms(fit, exact)]
     if fit._model.intercept:
         checks += [
-            Check("null deviance", null, lambda: fit.null_deviance, 1e-7),
-            r_squared(fit, null, null, "fit$weights", 1e-6, model),
+            Check("null deviance", null, lambda: fit.null_deviance, exact),
+            r_squared(fit, null, null, "fit$weights", exact, "steady"),
         ]
     if awkward:
         note = (
-            "multinom neither aliases columns nor converges on badly scaled ones, so the fit is "
-            "compared on orthonormal columns, through its deviances and probabilities."
+            "multinom keeps aliased columns and empty levels, and stalls on badly scaled ones, so "
+            "the fit is compared on orthonormal columns, by its deviances and probabilities."
         )
-        return Proof(["nnet"], lines, checks, [note])
-    return Proof(["nnet"], lines, checks + _class_estimates(fit, _MULTINOM))
+        return script + Proof(checks=checks, notes=[note])
+    covariance, notes = "vcov(fit)", []
+    if np.linalg.cond(fit.vcov) * _PSEUDO_INVERSE > 0.1:
+        covariance = "solve(fit$Hessian, tol = 0)"
+        notes.append("multinom's vcov can drop the largest variances, so its Hessian is inverted.")
+    return script + Proof(
+        [], [_RESTART], checks + _class_estimates(fit, _MULTINOM, covariance), notes
+    )
+
+
+def _separated(fit: MultinomialLogitFit, rounding: float) -> Proof:
+    """Nothing settles the probabilities of a row of weight zero."""
+    weights = fit._training.weights
+    rows = slice(None) if weights is None else weights > 0
+    fitted = "fitted(steady)" + "[fit$weights > 0, ]" * (weights is not None)
+    checks = [
+        Check("deviance", "deviance(steady)", lambda: fit.deviance, max(1e-6, rounding), 1),
+        Check("probabilities", fitted, lambda: _probabilities(fit)[rows], _MULTINOM),
+    ]
+    return Proof(checks=checks, notes=[SEPARATED])
 
 
 def _brmultinom(fit: MultinomialLogitFit, setup: Setup) -> Proof:
-    checks = [
-        Check("probabilities", "fitted(fit)", partial(_probabilities, fit), FIRTH),
-        *_class_estimates(fit, FIRTH),
-    ]
-    return Proof(["brglm2"], [f"fit <- {model_call('brmultinom', fit, setup, **BRGLM2)}"], checks)
+    probabilities = Check("probabilities", "fitted(fit)", partial(_probabilities, fit), FIRTH)
+    coefficients, *errors = _class_estimates(fit, FIRTH)
+    line = f"fit <- {model_call('brmultinom', fit, setup, **BRGLM2)}"
+    model = Proof(["brglm2"], [line], [probabilities, coefficients])
+    if fit.aliased:
+        return model + not_compared("brmultinom's vcov stops on aliased columns.", "covariance")
+    return model + Proof(checks=errors)
 
 
-def _class_estimates(fit: MultinomialLogitFit, tolerance: float) -> list[Check]:
-    errors = "summary(fit)$standard.errors"
+def _class_estimates(
+    fit: MultinomialLogitFit, tolerance: float, covariance: str = "vcov(fit)"
+) -> list[Check]:
+    errors = f"matrix(sqrt(diag({covariance})), nrow(coef(fit)), byrow = TRUE)"
     return [
-        Check("coefficients", "coef(fit)", lambda: fit.coefficients, tolerance, names=(0, 1)),
+        Check("coefficients", "coef(fit)", lambda: fit.coefficients, tolerance, 1e-2, (0, 1)),
         Check("standard errors", errors, lambda: fit.standard_errors, tolerance),
-        Check("covariance", "vcov(fit)", lambda: fit.vcov, tolerance),
+        Check("covariance", covariance, lambda: fit.vcov, tolerance),
         Check("z", f"c(t(coef(fit) / {errors}))", lambda: fit.coef_table["z"], tolerance, 1),
     ]
 

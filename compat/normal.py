@@ -20,19 +20,18 @@ LARGE_OFFSET = 1e5
 
 def design(fit: NormalFit, setup: Setup) -> Proof:
     """Lines that make the matrix `x`, the classes `y` and the frequencies `freq`."""
-    frame = setup.call("model.frame", weights=setup.weights, drop_unused_levels=True)
     matrix = rcode.call(
         "model.matrix", Code("terms(frame)"), Code("frame"), contrasts_arg=setup.contrasts
     )
     lines = [
-        f"frame <- {frame}",
+        *setup.frame("frame"),
         f"x <- {matrix}",
         'x <- x[, attr(x, "assign") > 0, drop = FALSE]; y <- model.response(frame)',
         f"freq <- {'model.weights(frame)' if setup.weights else 'rep(1, nrow(x))'}",
     ]
     if fit._kept is None:
         return Proof(lines=lines)
-    lines.append("x <- x[, apply(x[freq > 0, ], 2, function(v) any(v != v[1])), drop = FALSE]")
+    lines.append("x <- x[, apply(x, 2, function(v) diff(range(v[freq > 0])) > 0), drop = FALSE]")
     return Proof(lines=lines, notes=["Constant columns are left out; MASS would stop."])
 
 

@@ -22,7 +22,7 @@ def literal(value: Any) -> str:
     """A number, flag, text or None, or a sequence, matrix or mapping of them."""
     if isinstance(value, np.ndarray | np.generic):
         if value.ndim == 2:
-            return call("matrix", value.ravel(order="F"), nrow=value.shape[0])
+            return call("matrix", value.ravel(order="F"), nrow=np.size(value, 0))
         value = value.tolist()
     if isinstance(value, Code):
         return value
@@ -40,7 +40,7 @@ def literal(value: Any) -> str:
 
 
 def exact(values: Any) -> str:
-    """Numbers to the last bit. R can misread one of 16 digits or more, so that is written in hex."""
+    """Numbers to the last bit. R can misread one of 16 digits or more, so that goes in hex."""
     numbers = values.tolist()
     return literal(
         [x if float(f"{x:.15g}") == x or math.isnan(x) else Code(x.hex()) for x in numbers]

@@ -19,12 +19,13 @@ SEPARATED = (
     "stops. Only the deviance and the probabilities are compared."
 )
 REFIT = """\
-x <- model.matrix(terms(fit), model.frame(fit), fit$contrasts)
-term <- attr(x, "assign")
-# The model with only some columns, made orthonormal so that their units do not matter.
-refit <- function(kept) {{
-  centred <- sweep(x, 2, colMeans(x) * (term > 0) * (term[1] == 0))
-  parts <- qr(centred[, kept, drop = FALSE], tol = 1e-11)
+# A model with only some columns, made orthonormal so that their units do not matter.
+design <- function(fit) model.matrix(terms(fit), model.frame(fit),
+  Filter(function(coding) is.character(coding) || nrow(coding) > 1, fit$contrasts))
+term <- attr(design(fit), "assign")
+refit <- function(kept, model = fit) {{
+  x <- design(model); varies <- attr(x, "assign") > 0
+  parts <- qr(sweep(x, 2, colMeans(x) * varies * !varies[1])[, kept, drop = FALSE], tol = 1e-11)
   z <- qr.Q(parts)[, seq_len(parts$rank), drop = FALSE] * sqrt(nrow(x))
 {}
 }}"""

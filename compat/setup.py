@@ -1,8 +1,10 @@
-"""The part of an R script that every method shares: the data, the formula, the rows, the weights."""
+"""The part of an R script that every method shares: data, formula, rows and weights."""
 
 from __future__ import annotations
 
 from typing import Any
+
+import numpy as np
 
 from discrim.compat import rcode
 from discrim.compat.checks import Proof
@@ -12,6 +14,13 @@ from discrim.formula.subset import subset_code, subset_columns
 from discrim.frames.columns import Column, Factor
 from discrim.methods.analysis import Analysis
 from discrim.methods.training import Training
+
+_POLY_WITH_GAPS = """\
+poly <- function(x, ..., coefs = attr(stats::poly(x[!is.na(x)], ...), "coefs"))
+  stats::poly(x, ..., coefs = coefs)"""
+_AS_CONSTANT = """\
+as_constant <- function(f) if (nlevels(f) != 1) f else
+  structure(f, contrasts = matrix(1, dimnames = list(NULL, levels(f))))"""
 
 
 class Setup:
@@ -33,6 +42,31 @@ class Setup:
         """``function(formula, data = data, subset = rows, ...)``. Pass weights yourself."""
         arguments = {"data": Code("data"), "subset": self.rows, **options}
         return rcode.call(function, Code(formula or self.formula), **arguments)
+
+    def frame(self, name: str, drop_unused_levels: bool | None = True) -> list[str]:
+        """Lines that make the model frame, with the weights, ready for ``model.matrix``."""
+        frame = self.call(
+            "model.frame", weights=self.weights, drop_unused_levels=drop_unused_levels
+        )
+        lone = [_AS_CONSTANT, f"{name}[] <- lapply({name}, as_constant)"]
+        return [f"{name} <- {frame}", *(lone if self.lone_levels else ())]
+
+    @property
+    def lone_levels(self) -> dict[str, str]:
+        """The level of each factor that has only one, which R would refuse."""
+        variables = self._training.blueprint.variables.values()
+        return {v.label: v.levels[0] for v in variables if v.levels and len(v.levels) == 1}
+
+    @property
+    def relearns(self) -> bool:
+        """Whether R's `predict` would learn anew from its rows, as ``cut(x, 3)`` does its bins."""
+        blueprint = self._training.blueprint
+        remembered = {
+            variable.node.code()
+            for variable in blueprint.variables.values()
+            if variable.node.value in ("poly", "ns", "bs", "scale")
+        }
+        return not remembered.issuperset(blueprint.memory.calls)
 
     def used_rows(self, na_action: str | None = None) -> Code:
         """R's own count of which rows of `data` a model uses: their positions, in order."""
@@ -66,7 +100,7 @@ class Setup:
 
     def proof(self) -> Proof:
         """The lines that come before any model."""
-        lines = [*self._level_lines(), *self._row_lines()]
+        lines = [*self._level_lines(), *self._row_lines(), *self._dropping_levels()]
         notes = []
         for name in self._training.blueprint.removed_columns:
             if name not in self._model_columns():
@@ -79,7 +113,28 @@ class Setup:
                 lines.append(f"contrasts(data${label}{count}) <- {contrast}")
         if any(self._unused_levels(name) for name in self._analysis.formula.response_columns):
             notes.append("Levels of the response that have no rows are dropped.")
-        return Proof(self._analysis.formula.r_packages, lines, notes=notes)
+        shared = Proof(self._analysis.formula.r_packages, lines, notes=notes)
+        return shared + self._poly_with_gaps() + self._lone_columns()
+
+    def _poly_with_gaps(self) -> Proof:
+        table, variables = self._analysis.table, self._training.blueprint.variables.values()
+        names = (n for v in variables if v.node.value == "poly" for n in v.columns if n in table)
+        columns = (table[name] for name in names)
+        if not any(isinstance(column, np.ndarray) and np.isnan(column).any() for column in columns):
+            return Proof()
+        note = "R's poly refuses gaps, so it is made to learn from the values present."
+        return Proof(lines=[_POLY_WITH_GAPS], notes=[note])
+
+    def _lone_columns(self) -> Proof:
+        if not self.lone_levels:
+            return Proof()
+        lines = [
+            f"data${label} <- as_constant({rcode.call('factor', Code(f'data${label}'), level)})"
+            for label, level in self.lone_levels.items()
+            if self._training.blueprint.variables[label].node.kind == "name"
+        ]
+        note = "R refuses a factor with one level, so it is given that as a constant."
+        return Proof(lines=[_AS_CONSTANT, *lines] if lines else [], notes=[note])
 
     def _model_columns(self) -> tuple[str, ...]:
         return *self._analysis.formula.response_columns, *self._training.blueprint.data_columns
@@ -111,6 +166,29 @@ class Setup:
                 function = "ordered" if column.ordered else "factor"
                 lines.append(f"{target} <- {rcode.call(function, target, levels=column.levels)}")
         return lines
+
+    def _dropping_levels(self) -> list[str]:
+        """Several of R's functions would keep the levels that no row used has."""
+        variables, lines = self._training.blueprint.variables.values(), []
+        computed = {name for v in variables if v.node.kind != "name" for name in v.columns}
+        for variable in variables:
+            if variable.levels and variable.node.kind == "name":
+                name, target = variable.node.value, Code(f"data${variable.label}")
+                column = self._analysis.table[name]
+                assert isinstance(column, Factor)
+                if len(variable.levels) < len(column.levels) and name not in computed:
+                    lines.append(f"{target} <- {rcode.call('factor', target, variable.levels)}")
+        return lines
+
+    @property
+    def may_lack_levels(self) -> bool:
+        """Whether a factor that the formula makes might have a level with no rows in R."""
+        every_row = self.rows is None and not self._training.n_dropped
+        return any(
+            not (every_row and variable.node.value in ("factor", "as.factor", "ordered"))
+            for variable in self._training.blueprint.variables.values()
+            if variable.levels and not variable.logical and variable.node.kind != "name"
+        )
 
     def _row_lines(self) -> list[str]:
         analysis, lines = self._analysis, []

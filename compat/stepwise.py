@@ -15,17 +15,19 @@ from discrim.studies.aic_search import AicPath
 from discrim.studies.stepwise import Stepwise
 from discrim.studies.wilks_search import WilksPath
 
-_EXACT, _ITERATED, _SEPARATED = 1e-9, 1e-6, 1e-3
+_EXACT, _ITERATED = 1e-9, 1e-6
 
 # Given a class that it has no shortcuts for, `step` fits every candidate in full.
 _REFITTED = """\
 refitted <- function(formula) {{
-  model <- {model}
+  model <- {model}; best <- {best}; rank <- {rank}
   structure(class = "refitted", list(call = match.call(), terms = terms(formula),
-    deviance = deviance(model), rank = attr(logLik(model), "df"), aic = AIC(model), nobs = {nobs}))
+    deviance = deviance(best), rank = rank, aic = {aic}, nobs = {nobs}))
 }}
 .S3method("extractAIC", "refitted",
   function(fit, scale, k, ...) c(fit$rank, fit$aic + (k - 2) * fit$rank))"""
+_BY_MODEL = {"best": "model", "rank": 'attr(logLik(model), "df")', "aic": "AIC(model)"}
+_BY_NEWTON = {"best": "refit(TRUE, model)", "rank": "best$edf", "aic": "deviance(best) + 2 * rank"}
 
 # Roots of the two scatter matrices, and each term's columns in them.
 _SCATTER = """\
@@ -116,15 +118,17 @@ def _by_step(result: Stepwise, path: AicPath, setup: Setup, rows: Code | None) -
     many = len(fit.classes) > 2
     changes: dict[str, Any] = {"subset": rows, "contrasts": setup.contrasts}
     if many and not fit._options.firth:
-        changes["MaxNWts"] = 100_000
+        changes |= {"MaxNWts": 100_000, "maxit": 0, "Hess": False}
     elif not many and fit._estimate.rescued:
         changes["start"] = Code("NULL")
     first = Code(f". ~ {path.first.predictors_text}")
     start, lines = rcode.call("update", Code("fit"), first, **changes), []
-    notes = _shortcuts_that_fail(fit, path)
+    notes = _shortcuts_that_fail(fit, path, setup)
     if notes or many:  # multinom's own add1 finds the data only in the global environment
         model = rcode.call("update", Code("fit"), Code("formula"), **changes)
-        lines.append(_REFITTED.format(model=model, nobs=path.n_rows))
+        scores = _BY_NEWTON if many and not fit._options.firth else _BY_MODEL
+        scores = {**scores, "aic": _BY_NEWTON["aic"]} if _rounds_weights(fit) else scores
+        lines.append(_REFITTED.format(model=model, nobs=path.n_rows, **scores))
         start = Code(f"refitted(update(formula(fit), {first}))")
     bounds = {"lower": scope.formula(sorted(scope.lower)), "upper": scope.analysis.formula}
     sides = {side: Code(f"~ {formula.predictors_text}") for side, formula in bounds.items()}
@@ -134,20 +138,27 @@ def _by_step(result: Stepwise, path: AicPath, setup: Setup, rows: Code | None) -
     search = rcode.call("step", start, rcode.call("list", **sides), **settings)
     lines.append(f"path <- {search}$anova")
     tolerance = _ITERATED if many or fit._options.firth else _EXACT
-    tolerance = _SEPARATED if many and fit.separation else tolerance
     columns = {"df": "Df", "df_residual": "`Resid. Df`", "residual_deviance": "`Resid. Dev`"}
     moves = Check("steps", "path$Step", lambda: result.steps["step"])
-    checks = _columns(result, {**columns, "aic": "AIC"}, tolerance)
+    checks = _columns(result, columns | ({} if _rounds_weights(fit) else {"aic": "AIC"}), tolerance)
     return Proof([], lines, [moves, *checks], notes)
 
 
-def _shortcuts_that_fail(fit: Any, path: AicPath) -> list[str]:
+def _rounds_weights(fit: Any) -> bool:
+    """glm's AIC takes whole weights, so with others it does not move with the deviance."""
+    weights = fit._training.weights
+    return len(fit.classes) == 2 and weights is not None and bool((weights % 1).any())
+
+
+def _shortcuts_that_fail(fit: Any, path: AicPath, setup: Setup) -> list[str]:
     """Why R's `drop1` and `add1` would not score the candidates as the models they stand for."""
     many = len(fit.classes) > 2
     aliased = any(move.score.rank == at[0].score.rank for at in path.history for move in at[1:])
     reasons = {
         "step would score a Firth fit's candidates by maximum likelihood": fit._options.firth,
         "step would score candidates whose factors R recodes on the old columns": path.recoded,
+        "step would stop at a factor with one level": setup.lone_levels,
+        "step would stop where rounding the weights raises glm's AIC": _rounds_weights(fit),
         "step never drops an aliased term from multinom": aliased and many,
         "step would rank multinom's candidates at k = 2": path.k != 2 and many,
         "step would count rows of weight 0 as coefficients": path.n_rows < fit.nobs and not many,
@@ -161,7 +172,6 @@ def _by_determinants(result: Stepwise, path: WilksPath, setup: Setup) -> Proof:
         (f"p <= {enter}", f"p > {remove}") if rule.by_p else (f"f >= {enter}", f"f < {remove}")
     )
     settings = {
-        "frame": setup.call("model.frame", weights=setup.weights, drop_unused_levels=True),
         "contrasts": setup.contrasts,
         "direction": rule.direction or "both",
         "lower": [term + 1 for term in sorted(result._scope.lower)],
@@ -170,7 +180,8 @@ def _by_determinants(result: Stepwise, path: WilksPath, setup: Setup) -> Proof:
         "strong": Code(f"function(test) test${strong}"),
         "weak": Code(f"function(test) test${weak}"),
     }
-    body = [f"{name} <- {rcode.literal(value)}" for name, value in settings.items()]
+    body = setup.frame("frame")
+    body += [f"{name} <- {rcode.literal(value)}" for name, value in settings.items()]
     body += [_SCATTER, _TESTS, _SEARCH]
     lines = ["path <- local({", textwrap.indent("\n".join(body), "  "), "})"]
     columns = {"partial_wilks": "partial", **{n: n for n in ("wilks", "f", "df1", "df2", "p")}}

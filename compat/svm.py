@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from discrim.compat import rcode
-from discrim.compat.checks import Check, Proof
+from discrim.compat.checks import DESIGN, Check, Proof
 from discrim.compat.rcode import Code
 from discrim.compat.setup import Setup
 from discrim.errors import DiscrimError
@@ -17,6 +17,7 @@ from discrim.methods.svm import SvmFit
 from discrim.methods.svm.columns import is_factor
 
 _TOLERANCE = 1e-8
+_DESIGN_TOLERANCE = 1e-9
 _KERNLAB_SLACK = 10  # times the tolerance, which bounds the gap in the scores and not in f itself
 _KERNLAB_KERNELS = {"laplace": "laplacedot", "anova": "anovadot"}
 _SAME_IN_R = (
@@ -36,9 +37,12 @@ _SAME_IN_R = (
 def proof(fit: SvmFit, setup: Setup) -> Proof:
     """The R lines and the checks for a fit."""
     if fit.kernel in _KERNLAB_KERNELS or fit._machines.contests.against_rest:
-        return _design(fit, setup) + _machine_by_machine(fit)
+        return _design(fit, setup) + _machine_by_machine(fit) + _computed_columns(fit, setup)
     arguments, notes = svm_arguments(fit), []
-    if fit._columns.kept.all():
+    relearns = setup.relearns and (setup.rows or fit.n_dropped)
+    if setup.contrasts:
+        notes.append("R's predict forgets an SVM's contrasts, so R is given the design matrix.")
+    if fit._columns.kept.all() and not (relearns or setup.contrasts):
         before, rows = Proof(), Code(f"data[{setup.used_rows()}, , drop = FALSE]")
         call = setup.call("svm", **arguments)
         if _has_quoted_factor(fit):
@@ -51,7 +55,28 @@ def proof(fit: SvmFit, setup: Setup) -> Proof:
     if not options.probability:
         lines += [seeding, "calibrated <- " + call.removesuffix(")") + ", probability = TRUE)"]
     checks = _checks(fit, "fit" if options.probability else "calibrated", rows)
-    return before + Proof(["e1071"], lines, checks, notes)
+    return before + Proof(["e1071"], lines, checks, notes) + _computed_columns(fit, setup)
+
+
+def _computed_columns(fit: SvmFit, setup: Setup) -> Proof:
+    """The check of a design whose last bits depend on the maths library."""
+    variables = fit._training.blueprint.variables.values()
+    if not (setup.contrasts or any(v.ordered or v.node.kind != "name" for v in variables)):
+        return Proof()
+    r = "local({\n" + "".join(f"  {line}\n" for line in _matrix_lines(setup)) + "})"
+    return Proof(
+        checks=[
+            Check(DESIGN, r, lambda: fit._training.x, _DESIGN_TOLERANCE, by_column=True, scale=1e-3)
+        ]
+    )
+
+
+def _matrix_lines(setup: Setup) -> list[str]:
+    return [
+        *setup.frame("frame", drop_unused_levels=None),
+        'model <- terms(frame); attr(model, "intercept") <- 0',
+        "x <- " + rcode.call("model.matrix", Code("model"), Code("frame")),
+    ]
 
 
 def svm_arguments(fit: SvmFit) -> dict[str, Any]:
@@ -80,12 +105,7 @@ def _has_quoted_factor(fit: SvmFit) -> bool:
 
 def _design(fit: SvmFit, setup: Setup) -> Proof:
     """R's own `x` and `y`, for what `svm` cannot do from a formula."""
-    lines = [
-        f"frame <- {setup.call('model.frame')}",
-        'model <- terms(frame); attr(model, "intercept") <- 0',
-        "x <- " + rcode.call("model.matrix", Code("model"), Code("frame")),
-        "y <- model.response(frame)",
-    ]
+    lines = [*_matrix_lines(setup), "y <- model.response(frame)"]
     if fit._columns.kept.all():
         return Proof(lines=lines)
     constant = rcode.positions(np.flatnonzero(~fit._columns.kept))

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from discrim.compat import rcode
-from discrim.compat.checks import Check, Proof
+from discrim.compat.checks import Check, Proof, not_compared
 from discrim.compat.learners import LEARNERS
 from discrim.compat.rcode import Code
 from discrim.compat.setup import Setup
 from discrim.errors import DiscrimError
-from discrim.formula.names import spelt
-from discrim.frames.columns import Factor
 from discrim.random.seeds import stream
 from discrim.studies.tune import Tuning
 
@@ -79,7 +76,7 @@ def _by_e1071(tuning: Tuning, setup: Setup) -> Proof | None:
     # A split with no complete test row would make R's errors NaN.
     if not (fixed and control and tuning.metric == "error" and len(trials.splits) == expected):
         return None
-    if setup.rows and fit._training.blueprint.learns:  # tune takes no subset
+    if setup.relearns or (setup.rows and fit._training.blueprint.learns):  # tune takes no subset
         return None
     try:
         arguments = fixed(tuning)
@@ -144,12 +141,13 @@ def _by_loop(tuning: Tuning, setup: Setup) -> Proof:
     try:
         if fit.method not in LEARNERS:
             raise DiscrimError(f"R does not repeat the fits of {fit.method!r} inside the splits")
+        if setup.relearns:
+            raise DiscrimError("R's predict would learn a term anew from each split's test rows")
         models = LEARNERS[fit.method].scores(tuning, setup, rows)
     except DiscrimError as error:
-        return Proof(checks=[Check("error", "NULL", partial(_not_compared, str(error)))])
+        return not_compared(f"The errors of the search are not compared: {error}.", "error")
     lines = [
         "pool <- data",
-        *_dropping_levels(tuning),
         f"actual <- with(data, {rcode.call('factor', setup.response, levels=levels)})",
         f"frequency <- {setup.weights or 'rep(1, nrow(data))'}",
     ]
@@ -171,20 +169,6 @@ def _by_loop(tuning: Tuning, setup: Setup) -> Proof:
     return Proof(lines=lines, checks=checks)
 
 
-def _dropping_levels(tuning: Tuning) -> list[str]:
-    """R keeps the levels that no row used has."""
-    fit, lines = tuning.best_fit, []
-    for name in (
-        () if fit.traits.coding.keeps_unused_levels else fit._training.blueprint.data_columns
-    ):
-        column, target = tuning._analysis.table[name], f"pool${spelt(name)}"
-        if isinstance(column, Factor) and column.origin != "logical":
-            used = column.keeping(column[fit._training.rows].counts() > 0)
-            if used is not column:
-                lines.append(f"{target} <- {rcode.call('factor', Code(target), used.levels)}")
-    return lines
-
-
 def _table_checks(tuning: Tuning, error: str, dispersion: str) -> list[Check]:
     tolerance = _LOG_LOSS_TOLERANCE if tuning.metric == "log_loss" else _COUNTED_TOLERANCE
     table = tuning.performances
@@ -197,7 +181,3 @@ def _table_checks(tuning: Tuning, error: str, dispersion: str) -> list[Check]:
     if tuning.metric == "error":  # under the others, rounding may decide a tie
         checks.append(Check("best setting", f"which.min({error})", lambda: tuning._trials.best + 1))
     return checks
-
-
-def _not_compared(reason: str) -> NoReturn:
-    raise DiscrimError(reason)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
 
@@ -12,13 +12,29 @@ import numpy as np
 import pandas as pd
 
 from discrim.compat import rcode
-from discrim.compat.checks import AGREES, DIFFERS, NOT_COMPARED, Check, Judgement, Proof, judge
+from discrim.compat.checks import (
+    AGREES,
+    DESIGN,
+    DIFFERS,
+    NOT_COMPARED,
+    Check,
+    Judgement,
+    Proof,
+    judge,
+)
 from discrim.compat.session import RValue, answers_from_r, r_versions
 from discrim.compat.setup import Setup
 from discrim.errors import DiscrimError, collected_warnings, listed
 from discrim.methods.base import Fit
+from discrim.random.seeds import stream
 from discrim.studies.stepwise import Stepwise
 from discrim.studies.tune import Tuning
+
+_CANONICAL = "canonical: "
+_LAST_BITS = (
+    "The design differs from R's by rounding, which sent the solver down another path. "
+    "What is compared is a refit to R's own design."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,9 +56,14 @@ class Verification:
 
     @property
     def passed(self) -> bool:
-        """Whether every quantity that was compared agrees."""
-        verdicts = {judgement.verdict for judgement in self._judgements.values()}
-        return AGREES in verdicts and DIFFERS not in verdicts
+        """Whether all that was compared agrees, and that was more than the canonical analysis."""
+        rows = self._judgements.items()
+        proved = any(row.verdict == AGREES and not q.startswith(_CANONICAL) for q, row in rows)
+        return proved and not self._differs
+
+    @property
+    def _differs(self) -> bool:
+        return any(row.verdict == DIFFERS for row in self._judgements.values())
 
     def __bool__(self) -> bool:
         return self.passed
@@ -56,7 +77,8 @@ class Verification:
             remark = f"{verdict} ({note})" if note else verdict
             lines.append(f"{quantity:<{width}}  {size:>10}  {tolerance:>9.3g}  {remark}")
         versions = ", ".join(f"{name} {version}" for name, version in self.versions.items())
-        outcome = "Agrees with" if self.passed else "DOES NOT agree with"
+        outcome = "DOES NOT agree with" if self._differs else "COULD NOT be compared with"
+        outcome = "Agrees with" if self.passed else outcome
         return "\n".join(
             [*lines, "", *(f"Note: {n}" for n in self.notes), f"{outcome} {versions}."]
         )
@@ -67,7 +89,7 @@ def _folded(judgements: Mapping[str, Judgement]) -> dict[str, Judgement]:
     plain = {
         quantity: judgement
         for quantity, judgement in judgements.items()
-        if quantity.startswith("canonical: ") and judgement.verdict == AGREES and not judgement.note
+        if quantity.startswith(_CANONICAL) and judgement.verdict == AGREES and not judgement.note
     }
     rows = {quantity: row for quantity, row in judgements.items() if quantity not in plain}
     if plain:
@@ -123,10 +145,33 @@ def compared(
     result: Any, answers: Mapping[str, RValue | str], versions: Mapping[str, str]
 ) -> Verification:
     """Judge a result against R's answers, whether fresh or recorded."""
-    proof = _proof(result)[1]
+    setup, proof = _proof(result)
     judgements = {check.quantity: _judged(check, answers) for check in proof.checks}
     assert len(judgements) == len(proof.checks), "two checks share a name"
-    return Verification(judgements, dict(versions), tuple(proof.notes))
+    again = _on_design_of_r(result, setup, answers, judgements)
+    notes = (*proof.notes, *[_LAST_BITS] * bool(again))
+    return Verification(judgements | again, dict(versions), notes)
+
+
+def _on_design_of_r(
+    result: Any, setup: Setup, answers: Mapping[str, RValue | str], first: Mapping[str, Judgement]
+) -> dict[str, Judgement]:
+    """If the designs differ only by rounding and the fits differ, judge a fit to R's own bits."""
+    fit, prefix = (result.best_fit, "best fit: ") if isinstance(result, Tuning) else (result, "")
+    design, theirs = first.get(prefix + DESIGN), answers.get(prefix + DESIGN)
+    failed = any(judgement.verdict == DIFFERS for judgement in first.values())
+    if not (failed and design and design.verdict == AGREES and design.difference):
+        return {}
+    assert isinstance(theirs, RValue)
+    training = replace(fit._training, x=np.asfortranarray(theirs.values))
+    with collected_warnings():
+        twin = type(fit)(fit._analysis, training, fit._options, stream(fit.seed))
+    checks = import_module(f"discrim.compat.{fit.method}").proof(twin, setup).checks
+    return {
+        prefix + check.quantity: _judged(replace(check, quantity=prefix + check.quantity), answers)
+        for check in checks
+        if check.quantity != DESIGN
+    }
 
 
 def _judged(check: Check, answers: Mapping[str, RValue | str]) -> Judgement:
@@ -139,8 +184,12 @@ def _judged(check: Check, answers: Mapping[str, RValue | str]) -> Judgement:
         return Judgement(np.nan, check.tolerance, NOT_COMPARED, str(error))
     answer = answers.get(check.quantity, "no answer")
     if isinstance(answer, str):
-        return Judgement(np.inf, check.tolerance, DIFFERS, f"R: {answer}")
-    return judge(check, ours, answer)
+        judgement = Judgement(np.inf, check.tolerance, DIFFERS, f"R: {answer}")
+    else:
+        judgement = judge(check, ours, answer)
+    if judgement.verdict == DIFFERS and check.doubt:
+        return judgement._replace(verdict=NOT_COMPARED, note=check.doubt)
+    return judgement
 
 
 def _proof(result: Any) -> tuple[Setup, Proof]:

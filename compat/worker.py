@@ -11,6 +11,7 @@ from typing import Any
 # Defines the functions that each request goes through. Users' values only ever reach it as objects.
 _R_SIDE = """
 local({
+  compiler::enableJIT(0)  # a script runs once, so compiling it costs more than it saves
   if (capabilities("ICU")) icuSetCollate(locale = "en_US")
   plain <- function(value) {
     if (is.data.frame(value)) value <- as.matrix(value)

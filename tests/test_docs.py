@@ -38,7 +38,7 @@ def examples(page):
 
 
 @pytest.mark.filterwarnings("ignore::discrim.errors.DiscrimWarning")
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_a_pages_examples_run(page, scratch):
     names = {"__name__": "example"}
     for example in examples(page):
@@ -60,7 +60,7 @@ def test_the_readme_lists_every_page():
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in MODULES if ">>>" in inspect.getsource(import_module(name))]
+    "name", [name for name in MODULES if ">>> " in inspect.getsource(import_module(name))]
 )
 def test_docstring_examples(name, scratch):
     flags = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS

@@ -30,10 +30,10 @@ def refuse(what: str | None = None, way_out: str = _IN_MEMORY) -> NoReturn:
 
 
 def _refuse_rows(*arguments: Any, **options: Any) -> NoReturn:
+    """Stands for whatever holds a value for each row, so code that needs one is refused by name."""
     refuse()
 
 
-# Stands for whatever holds a value for each row, so that code that needs one is refused by name.
 ROWS_ELSEWHERE: Any = property(_refuse_rows)
 
 

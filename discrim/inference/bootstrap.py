@@ -144,6 +144,7 @@ class Resampler:
 
     @property
     def batch_size(self) -> int:
+        """How many resamples are worked on at once. It depends on the data's shape alone."""
         cells = sum(group.size for group in self.residuals) + self.unsphering.size
         return int(np.clip(_CELLS_A_BATCH // cells, 1, _MOST_RESAMPLES_A_BATCH))
 

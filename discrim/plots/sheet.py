@@ -40,6 +40,7 @@ class DetachedFigures:
         self.figures: list[Figure] = []
 
     def figure(self) -> Figure:
+        """A new figure, which joins `figures`."""
         self.figures.append(FigureCanvasAgg(Figure()).figure)
         return self.figures[-1]
 

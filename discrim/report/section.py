@@ -64,6 +64,7 @@ class Grid:
 
     @property
     def columns(self) -> list[Column]:
+        """The row labels, then the values."""
         return self.stub + self.body
 
 

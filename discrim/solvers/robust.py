@@ -16,6 +16,7 @@ from discrim.solvers.lda import sphere
 from discrim.solvers.scatter import Scatter, pooled_scatter
 
 _SETTLED = 0.01
+_NEGLIGIBLE = 1e-3
 _MOST_ITERATIONS = 1_000
 _INLYING_SHARE = 0.975
 _ON_A_PLANE = (
@@ -30,7 +31,8 @@ def t_scatter(rows: Rows, plain: Scatter, nu: float, tol: float) -> Scatter:
     This is the EM iteration of Kent, Tyler and Vardi (1994), stopped where MASS stops it.
     """
     frequencies = np.ones(len(rows)) if rows.weights is None else rows.weights
-    p = sphere(plain, plain.n, tol).matrix.shape[1]
+    sphering = sphere(plain, plain.n, tol).matrix
+    p = sphering.shape[1]
     weighted, weights = plain, np.ones(len(rows))
     for _ in range(_MOST_ITERATIONS):
         scaled = Scatter(plain.counts, weighted.means, weighted.root * np.sqrt(1 + p / nu))
@@ -38,8 +40,24 @@ def t_scatter(rows: Rows, plain: Scatter, nu: float, tol: float) -> Scatter:
         previous, weights = weights, 1 / (1 + distances / nu)
         weighted = pooled_scatter(replace(rows, weights=frequencies * weights), len(plain.counts))
         if np.abs(weights - previous)[frequencies > 0].max() < _SETTLED:
+            _refuse_collapse(rows, frequencies, weights < _NEGLIGIBLE, plain, sphering)
             return Scatter(plain.counts, weighted.means, weighted.root * np.sqrt(1 + p / nu))
     raise DiscrimError("estimator='t' did not settle. Raise nu, or use estimator='moment'.")
+
+
+def _refuse_collapse(
+    rows: Rows, frequencies: Floats, ignored: Mask, plain: Scatter, sphering: Floats
+) -> None:
+    """If the rows that still count lie on a plane, the likelihood grows without bound."""
+    if not ignored.any():
+        return
+    weights = frequencies * np.where(ignored, 1e-30, 1)  # not 0, which could empty a class
+    root = pooled_scatter(replace(rows, weights=weights), len(plain.counts)).root
+    if np.linalg.matrix_rank(root @ sphering, 1e-10 * np.sqrt(plain.n)) < sphering.shape[1]:
+        raise DiscrimError(
+            "estimator='t' has no estimate: nearly all rows lie on a plane, as happens with a rare "
+            "level of a factor or heavy ties. Raise nu, or use estimator='moment'."
+        )
 
 
 def mcd_inliers(rows: Rows, plain: Scatter, tol: float, seed: int) -> Mask:

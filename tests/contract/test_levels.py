@@ -32,11 +32,8 @@ def test_a_level_unseen_in_training(fit, complete):
 
 
 def test_a_rare_level_aborts_no_resampling(method, fit, one_setting, complete):
-    if method == "qda":
-        # QDA needs each level in each class, so there a level is rare when a class has it once.
-        rare = complete.groupby("ill").head(1).index
-    else:
-        rare = [7]
+    # QDA needs each level in each class, so there a level is rare when a class has it once.
+    rare = complete.groupby("ill").head(1).index if method == "qda" else [7]
     complete.loc[rare, "site"] = "West"
     with discrim.errors.collected_warnings():
         model = fit("ill ~ age + site", complete)

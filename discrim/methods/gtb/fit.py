@@ -24,6 +24,7 @@ from discrim.methods.gtb.options import (
     make_plan,
 )
 from discrim.methods.gtb.tables import grid_axis, tree_table
+from discrim.methods.lazy import lazy_on_dask
 from discrim.methods.training import Training
 from discrim.options import check_choice, check_number
 from discrim.plots.kinds import Kinds
@@ -196,6 +197,7 @@ class GtbFit(Fit):
         link = self._link(rows, options)
         return link.argmax(axis=1) if link.shape[1] > 1 else (link[:, 0] > 0).astype(np.intp)
 
+    @lazy_on_dask
     def link(self, newdata: Any = None, **options: Any) -> pd.Series | pd.DataFrame:
         """The sum of the trees: the second class's log odds or, beyond two, a column a class."""
         checked = self._predict_options(options)

@@ -29,7 +29,9 @@ def sequential(fit: LogitFit) -> pd.DataFrame:
     steps = [np.flatnonzero(blueprint.assign <= last) for last in range(1, len(labels))]
     null = fit.null_deviance, fit.df_null
     whole = [(fit.deviance, fit.df_residual)] if labels else []
-    return _changes([null, *_refitted(fit, steps), *whole], ["NULL", *labels])
+    table = _changes([null, *_refitted(fit, steps), *whole], ["NULL", *labels])
+    # A fit that stopped short can leave a rise, which R shows as no change.
+    return table.assign(deviance=table["deviance"].clip(lower=0))
 
 
 def between(fits: Sequence[LogitFit]) -> pd.DataFrame:

@@ -46,6 +46,7 @@ class View:
 
     @property
     def names(self) -> list[str]:
+        """LD1, LD2 and so on."""
         if not len(self.axes.svd):
             raise DiscrimError("The classes have the same means, so there is no axis to draw.")
         return [f"LD{at + 1}" for at in range(len(self.axes.svd))]
@@ -69,6 +70,7 @@ class View:
         return scaling
 
     def centroids(self, at: list[int]) -> pd.DataFrame:
+        """The class means on the axes `at`."""
         return pd.DataFrame((self.means - self.centre) @ self.axes.scaling[:, at], self.codes)
 
     def cloud(self, at: list[int], newdata: Any = None) -> tuple[Cloud, Floats]:
@@ -92,6 +94,7 @@ class View:
 
     @property
     def note(self) -> str:
+        """A caution for methods that do not classify by these axes."""
         return (
             "" if self.decide else "Canonical axes, which describe the groups and not this model."
         )

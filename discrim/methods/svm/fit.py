@@ -16,6 +16,7 @@ from discrim.errors import DiscrimError
 from discrim.formula.blueprint import Coding, Predictors
 from discrim.methods.analysis import Analysis, Traits
 from discrim.methods.base import Fit, HeldOut
+from discrim.methods.lazy import lazy_on_dask
 from discrim.methods.svm import output
 from discrim.methods.svm.columns import learn_columns
 from discrim.methods.svm.options import SvmOptions, default_grid, make_plan
@@ -250,6 +251,7 @@ class SvmFit(Fit):
         names = ["(Intercept)", *self._column_names]
         return pd.DataFrame(np.vstack([intercepts, weights.T]), names, self._machine_names)
 
+    @lazy_on_dask
     def decision_function(self, newdata: Any = None) -> pd.DataFrame:
         """A column a machine. In the column ``a/b``, a positive value is a vote for ``a``."""
 
