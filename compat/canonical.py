@@ -74,7 +74,8 @@ def proof(fit: Fit, setup: Setup) -> Proof:
 def _tolerance(canonical: Canonical) -> float:
     """A mean far from zero is stored to fewer digits of the spread, here and in R alike."""
     reach = np.abs(canonical._scatter.means).max(axis=0) @ np.abs(canonical._sphering)
-    return max(_TOLERANCE, float(_ROUNDING * reach.max()))
+    gaps = np.ptp(canonical.centroids.to_numpy(), axis=0).max()  # which may be less than a spread
+    return max(_TOLERANCE, float(_ROUNDING * reach.max() / min(gaps, 1)))
 
 
 def _suits_manova(canonical: Canonical) -> bool:
@@ -137,7 +138,8 @@ def _axes(canonical: Canonical) -> tuple[list[str], list[Entry]]:
             "constants",
             "-colMeans(can_x) %*% (can_std / can_sd)",
             lambda: canonical.constants.to_frame().T,
-            _AXES | _UNIT,
+            _AXES
+            | {"scale": max(1.0, (np.abs(canonical._scatter.means) / canonical._spreads).max())},
         ),
         ("standardized", "can_std", lambda: canonical.standardized_coefficients, named),
         ("centroids", "can_means(can_scores)", lambda: canonical.centroids, _AXES),

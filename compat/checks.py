@@ -8,7 +8,7 @@ short and readable. `setup` (see `setup.py`) spells the formula, rows and weight
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -71,6 +71,10 @@ class Proof:
             [*self.checks, *other.checks],
             list(dict.fromkeys([*self.notes, *other.notes])),
         )
+
+    def doubting(self, reason: str) -> Proof:
+        """With this `doubt`, if there is one, on every check."""
+        return replace(self, checks=[replace(c, doubt=reason or c.doubt) for c in self.checks])
 
 
 def not_compared(reason: str, quantity: str = "posterior") -> Proof:

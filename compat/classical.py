@@ -15,6 +15,7 @@ from discrim.compat.rcode import Code
 from discrim.compat.setup import Setup
 from discrim.errors import DiscrimError
 from discrim.methods.classical import ClassicalFit
+from discrim.solvers.lda import sphere
 
 _MOST_REPEATED_CELLS = 50_000_000
 _MOST_REFITS = 20
@@ -23,6 +24,12 @@ _BY_REFITS = (
     "A row that is alone in its class or in some direction, or far from every class, spoils MASS's "
     f"CV = TRUE. R refits without each of up to {_MOST_REFITS} rows, of those that are not alone."
 )
+_KEPT_DIRECTIONS = """\
+u <- local({{  # CV = TRUE keeps the directions of the whole fit
+  r <- sqrt(freq) * (x - (rowsum(freq * x, y) / c(rowsum(freq, y)))[y, , drop = FALSE])
+  sds <- sqrt(colSums(r^2) / (sum(freq) - 1)); s <- svd(t(t(r) / sds) / sqrt({divisor}))
+  scale(x, scale = sds) %*% t(t(s$v) / s$d)[, s$d > {tol}, drop = FALSE]
+}})"""
 
 
 class Mass:
@@ -65,7 +72,7 @@ class Mass:
         rows = () if self._by_formula else (Code(self._matrix),)
         return rcode.call("predict", Code("fit"), *rows, **options)
 
-    def leave_one_out(self, df: Floats) -> Proof:
+    def leave_one_out(self, df: Floats, collinear: bool = False) -> Proof:
         """The check of ``CV = TRUE``, where `df` divides each class's covariance."""
         fit = self._fit
         try:
@@ -74,7 +81,7 @@ class Mass:
             return Proof()
         weights, full_rank = fit._training.weights, _leaves_full_rank(fit, df)
         counted = np.full(fit.nobs, True) if weights is None else weights > 0
-        rows, notes = np.flatnonzero(counted), []
+        rows, lines, notes = np.flatnonzero(counted), [], []
         if (full_rank & _within_range(fit))[rows].all():
             r = f"{self._call(CV=True)}$posterior"
             r += "" if weights is None else "[!duplicated(cases), ]"
@@ -82,15 +89,21 @@ class Mass:
             rows = np.flatnonzero(counted & full_rank)[:_MOST_REFITS]
             if not len(rows):
                 return not_compared(_EVERY_ROW_ALONE, "leave-one-out posterior")
-            r, notes = self._refitted_without(rows), [_BY_REFITS]
+            r, notes = (
+                self._refitted_without(rows, "u" if collinear else self._matrix),
+                [_BY_REFITS],
+            )
+            if collinear:
+                divisor, tol = rcode.literal(df[0]), rcode.literal(fit._options.tol)
+                lines = [_KEPT_DIRECTIONS.format(divisor=divisor, tol=tol)]
         check = Check(
             "leave-one-out posterior", r, lambda: posterior.iloc[rows], normal.tolerance(fit)
         )
-        return Proof(checks=[check], notes=notes)
+        return Proof([], lines, [check], notes)
 
-    def _refitted_without(self, rows: Ints) -> str:
+    def _refitted_without(self, rows: Ints, x: str) -> str:
         rest = "cases[-match(i, cases)]" if self._setup.weights else "-i"
-        x, options = self._matrix, {**self._arguments, "prior": Code("fit$prior")}
+        options = {**self._arguments, "prior": Code("fit$prior")}
         model = rcode.call(
             self._fit.method, Code(f"{x}[{rest}, , drop = FALSE]"), Code(f"y[{rest}]"), **options
         )
@@ -129,7 +142,7 @@ def beyond_mass(fit: ClassicalFit, setup: Setup, deviance: Sequence[str]) -> Pro
         outliers = np.flatnonzero(fit.outliers)
         first = [
             *([f"freq[{rcode.positions(outliers)}] <- 0  # outliers"] if len(outliers) else []),
-            f"p <- {fit._distances(fit.PredictOptions())[1]}; {unbiased}",
+            f"p <- {_untrimmed_rank(fit)}; {unbiased}",
             "inflation <- 0.975 / pchisq(qchisq(0.975, p), p + 2)",
         ]
         note = "R has no estimator 'mcd': it is given our outliers, and checks the rest."
@@ -145,6 +158,11 @@ def beyond_mass(fit: ClassicalFit, setup: Setup, deviance: Sequence[str]) -> Pro
     return (
         Proof(notes=[note]) + normal.moments(fit, setup, first) + normal.by_algebra(fit, deviance)
     )
+
+
+def _untrimmed_rank(fit: ClassicalFit) -> int:
+    scatter = fit._model_scatter(fit._scatter)
+    return sphere(scatter, scatter.n, fit._options.tol).matrix.shape[1]
 
 
 def _leaves_full_rank(fit: ClassicalFit, df: Floats) -> Mask:

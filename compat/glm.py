@@ -34,6 +34,16 @@ _MOST_PROFILED = 2e9
 _REFIT_GLM = REFIT.format("""\
   glm(model$y ~ 0 + z, family = model$family, weights = model$prior.weights,
       offset = model$offset, method = model$method, control = model$control)""")
+_FIRTH_METHOD = """\
+firth <- function(x, ..., start = NULL) {  # from its own start, brglm2 can run away
+  model <- brglmFit(x, ..., start = start)
+  if (max(abs(model$linear.predictors)) < 1e3) model else brglmFit(x, ..., start = numeric(ncol(x)))
+}"""
+_LOWER_OF_TWO = """\
+# Under separation R's iteration can run away. Ours then stands, if R finds its deviance lower.
+link <- c(model.matrix(fit) %*% {}){}
+ours <- glm(fit$y ~ 0, fit$family, weights = fit$prior.weights, offset = link)
+better <- if (deviance(ours) < deviance(fit) - 1e-6) ours else fit"""
 _GVIF = """\
 local({
   term <- attr(model.matrix(fit), "assign")[!is.na(coef(fit))]
@@ -53,7 +63,10 @@ local({
 _PROFILE = """\
 with(fit$family, {  # confint interpolates, and its refits can run away; this solves for each limit
   x <- model.matrix(fit)[, !is.na(coef(fit)), drop = FALSE]; v <- vcov(fit, complete = FALSE)
-  rise <- function(eta) sum(dev.resids(fit$y, linkinv(eta), fit$prior.weights)) - deviance(fit)
+  misfit <- function(eta) if (link == "logit")  # without glm's cap at 30
+    -2 * sum(fit$prior.weights * (fit$y * eta + plogis(-eta, log.p = TRUE))) else
+    sum(dev.resids(fit$y, linkinv(eta), fit$prior.weights))
+  rise <- function(eta) misfit(eta) - misfit(fit$linear.predictors)
   best <- function(eta, free) {
     for (i in seq_len(200 * (ncol(free) > 0))) {
       mu <- linkinv(eta); slope <- mu.eta(eta); s <- sqrt(fit$prior.weights / variance(mu))
@@ -78,6 +91,7 @@ with(fit$family, {  # confint interpolates, and its refits can run away; this so
   })))
 })"""
 _HAT = "hat(sqrt(fit$weights) * design(fit), FALSE)[fit$prior.weights > 0]"
+_RUNS_AWAY = "R's iteration misses the maximum of a smaller model"
 _SEVERAL_MAXIMA = "the cauchit likelihood can have several maxima, and R may follow another"
 
 
@@ -91,7 +105,7 @@ def _glm(fit: BinaryLogitFit, setup: Setup) -> Proof:
     family = Code("binomial") if options.link == "logit" else rcode.call("binomial", options.link)
     extra: dict[str, Any] = {"epsilon": options.epsilon, "maxit": options.maxit}
     if options.firth:
-        extra = {"method": "brglmFit", **BRGLM2}
+        extra = {"method": Code("firth"), **BRGLM2}
     several_roots = options.firth and options.link == "cauchit"
     if several_roots or (fit._estimate.rescued and not (fit.separation or options.firth)):
         extra["start"] = fit.coefficients.fillna(0).to_numpy()
@@ -100,28 +114,36 @@ def _glm(fit: BinaryLogitFit, setup: Setup) -> Proof:
     line = f"fit <- {model_call('glm', fit, setup, family=family, **extra)}"
     if options.firth:
         note = "Firth's equations for cauchit can have several roots, so R is started at ours."
-        return Proof(["brglm2"], [line, _REFIT_GLM], notes=[note] * several_roots)
+        return Proof(["brglm2"], [_FIRTH_METHOD, line, _REFIT_GLM], notes=[note] * several_roots)
     return Proof(lines=[line])
 
 
 def _glm_checks(fit: BinaryLogitFit) -> Proof:
     rescued, rounding = fit._estimate.rescued, 100 * EPS * condition(fit)
-    tolerance = max(FIRTH if fit._options.firth or rescued else _GLM, rounding)
-    if fit.separation and rescued:
-        note = "The classes are separated and R's iteration runs away; ours takes shorter steps."
-        lower = Check("deviance", "deviance(fit)", lambda: fit.deviance, 1e-6, 1, at_most=True)
-        return Proof(checks=[lower], notes=[note])
-    if rounding > 1e-7:
+    tolerance = max(FIRTH if rescued else _GLM, rounding)
+    if fit._options.firth:
+        tolerance = max(tolerance, FIRTH, fit._model.control.epsilon)
+    if rounding > 1e-7 and not (fit.separation and rescued):
         return _ill_conditioned(fit, rounding)
     if not fit.rank:
         return Proof(checks=_closeness(fit, tolerance))
     if fit.separation:
-        return Proof(checks=_closeness(fit, 1e-6), notes=[SEPARATED])
+        return _separated(fit, max(1e-6, rounding))
     checks = [*_closeness(fit, tolerance), *_estimates(fit, tolerance)]
     if rescued:
         note = "From its own start R's iteration runs away, so it is started at the estimate."
         return Proof(checks=checks[:3], notes=[note])
     return Proof(checks=checks + _diagnostics(fit, tolerance)) + _inference(fit, tolerance)
+
+
+def _separated(fit: BinaryLogitFit, tolerance: float) -> Proof:
+    offset = " + fit$offset" * (fit._training.offset is not None)
+    lines = _LOWER_OF_TWO.format(rcode.literal(fit.coefficients.fillna(0).to_numpy()), offset)
+    deviance, probabilities = _closeness(fit, tolerance, "better")
+    if fit._estimate.rescued:
+        note = "The classes are separated and R's iteration runs away; ours takes shorter steps."
+        return Proof([], [lines], [replace(deviance, at_most=True)], [note])
+    return Proof([], [lines], [deviance, probabilities], [SEPARATED])
 
 
 def _ill_conditioned(fit: BinaryLogitFit, rounding: float) -> Proof:
@@ -185,6 +207,8 @@ def _clear(threshold: str) -> str:
 
 
 def _diagnostics(fit: BinaryLogitFit, tolerance: float) -> list[Check]:
+    # A working residual is one over the probability of the row's class, and shares its rounding.
+    tolerance = max(tolerance, 4 * EPS * fit.residuals("working").abs().max())
     check = partial(Check, tolerance=tolerance, scale=1e-3)
 
     def influence(name: str) -> Callable[[], Any]:
@@ -251,26 +275,33 @@ def _inference(fit: BinaryLogitFit, tolerance: float) -> Proof:
     checks = [wald, r_squared(fit, "fit$null.deviance", null, "fit$prior.weights", tolerance)]
     lines = ["entropy <- function(p) ifelse(p > 0, -p * log(p), 0)"]
     if fit._options.firth:
-        checks += [replace(c, doubt=_doubt(fit)) for c in refitted_terms(fit, tolerance)]
+        checks += [replace(c, doubt=several_maxima(fit)) for c in refitted_terms(fit, tolerance)]
         return Proof(lines=lines, checks=checks, notes=notes)
     if fit._options.link == "logit":
         ratios = "exp(cbind(coef(fit), confint.default(fit)))"
         checks.append(Check("odds ratios", ratios, lambda: fit.odds_ratios(method="wald"), 1e-6))
     # R starts the smaller models of repeated counts elsewhere, so they agree as far as epsilon.
-    refits = partial(Check, tolerance=max(tolerance, 1e-8), names=(0,))
+    refits = partial(Check, doubt=_RUNS_AWAY if _a_refit_runs_away(fit) else "")
+    tables = partial(refits, tolerance=max(tolerance, 1e-8), names=(0,))
     anova, drop1 = 'anova(fit, test = "Chisq")', 'drop1(fit, test = "Chisq")'
     if fit._training.blueprint.terms:
         checks += [
-            refits("anova", f"as.matrix({anova})", fit.anova),
-            Check("anova p", f"{anova}[[5]]", lambda: fit.anova()["p"], 1e-6, 1),
-            refits("drop1", f"as.matrix({drop1})", fit.drop1),
-            Check("drop1 p", f"{drop1}[[5]]", lambda: fit.drop1()["p"], 1e-6, 1),
+            tables("anova", f"as.matrix({anova})", fit.anova),
+            refits("anova p", f"{anova}[[5]]", lambda: fit.anova()["p"], 1e-6, 1),
+            tables("drop1", f"as.matrix({drop1})", fit.drop1),
+            refits("drop1 p", f"{drop1}[[5]]", lambda: fit.drop1()["p"], 1e-6, 1),
         ]
     if fit.nobs * fit.rank**3 > _MOST_PROFILED:
         notes.append("Profile limits are not compared, since R would take minutes over them.")
     elif fit.converged:
         checks.append(_profile_limits(fit))
     return Proof(lines=lines, checks=checks, notes=notes)
+
+
+def _a_refit_runs_away(fit: BinaryLogitFit) -> bool:
+    terms = fit._training.blueprint.assign
+    smaller = (kept for term in range(1, terms.max() + 1) for kept in (terms < term, terms != term))
+    return any(fit._model.estimate(np.flatnonzero(kept)).rescued for kept in smaller)
 
 
 def _profile_limits(fit: BinaryLogitFit) -> Check:
@@ -281,8 +312,9 @@ def _profile_limits(fit: BinaryLogitFit) -> Check:
         limits = fit.confint().sub(table["estimate"], axis=0).div(table["std_error"], axis=0)
         return limits[table["estimate"].notna()]
 
-    return Check("profile limits", _PROFILE, ours, 1e-4, doubt=_doubt(fit))
+    return Check("profile limits", _PROFILE, ours, 1e-4, doubt=several_maxima(fit))
 
 
-def _doubt(fit: BinaryLogitFit) -> str:
+def several_maxima(fit: BinaryLogitFit) -> str:
+    """Why a refit in R may end elsewhere, if it may."""
     return _SEVERAL_MAXIMA if fit._options.link == "cauchit" else ""

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from discrim.arrays import Mask
+from discrim.arrays import Floats, Ints, Mask
 from discrim.compat import rcode
 from discrim.compat.classical import needs_rescaling
 from discrim.compat.rcode import Code
@@ -16,6 +17,7 @@ from discrim.errors import DiscrimError
 from discrim.methods.degeneracy import constant_columns
 from discrim.methods.priors import read_prior
 from discrim.methods.qda import QdaFit
+from discrim.methods.training import Training
 from discrim.studies.tune import Tuning
 
 _E1071_KERNELS = ("linear", "polynomial", "radial", "sigmoid")
@@ -82,15 +84,17 @@ def _mass_scores(tuning: Tuning, setup: Setup, rows: Code) -> list[str]:
     if weights is not None and (weights % 1).any():
         raise DiscrimError("MASS has no weights, and these cannot be had by repeating rows")
     _require_in_every_split(tuning, training.blueprint.assign > 0)
+    _require_the_same_rank(tuning)
+    if any("constant within" in warning for warning in tuning.warnings):
+        raise DiscrimError("a column is constant within the classes of a split, where MASS stops")
     if needs_rescaling(fit):
         raise DiscrimError("MASS's answer depends on the units of these columns")
     if isinstance(fit, QdaFit) and _singular_within_a_class(tuning):
         raise DiscrimError("a class's covariance is singular in a split, where qda stops")
     models = (
-        rcode.call(
+        partial(
+            rcode.call,
             tuning.best_fit.method,
-            setup.formula,
-            data=Code("pool"),
             subset=rows if weights is None else Code(f"rep({rows}, {setup.weights}[{rows}])"),
             prior=read_prior(each.prior, training.classes, np.empty(0)).tolist() or None,
             method=None if each.unbiased else each.estimator,
@@ -99,7 +103,14 @@ def _mass_scores(tuning: Tuning, setup: Setup, rows: Code) -> list[str]:
         )
         for each in settings
     )
-    return [f"predict({model}, test)$posterior" for model in models]
+    if setup.contrasts:  # MASS's predict forgets them, unless it is given the design matrix
+        frame = rcode.call("model.frame", setup.formula, Code("pool"), na_action=Code("na.pass"))
+        x = rcode.call("model.matrix", setup.formula, frame, setup.contrasts)
+        design = f'x <- {x}; x <- x[, attr(x, "assign") > 0, drop = FALSE]'
+        by_matrix = (model(Code("x"), Code("actual")) for model in models)
+        return [f"{{{design}; predict({m}, x[j, , drop = FALSE])$posterior}}" for m in by_matrix]
+    by_formula = (model(setup.formula, data=Code("pool")) for model in models)
+    return [f"predict({model}, test)$posterior" for model in by_formula]
 
 
 def _singular_within_a_class(tuning: Tuning) -> bool:
@@ -120,6 +131,7 @@ def _glm_scores(tuning: Tuning, setup: Setup, rows: Code) -> list[str]:
     if any(each.firth or each.reference is not None for each in settings):
         raise DiscrimError("glm has no firth or reference")
     _require_in_every_split(tuning, training.blueprint.assign > 0)
+    _require_the_same_rank(tuning)
     scores = []
     for each in settings:
         model = rcode.call(
@@ -146,10 +158,27 @@ def _require_in_every_split(tuning: Tuning, varying: Mask, every_class: bool = T
     if trials.failures:
         raise DiscrimError("R stops at a setting that fails")
     for split in trials.splits:
-        if (constant_columns(training.x[split.train]) & varying).any():
+        if (constant_columns(_counted_rows(training, split.train)) & varying).any():
             raise DiscrimError("a column is constant in a split: R stops, or scales no column")
         if every_class and len(np.unique(training.codes[split.train])) < len(training.classes):
             raise DiscrimError("a split lacks a class, which R does not allow for")
+
+
+def _require_the_same_rank(tuning: Tuning) -> None:
+    training = tuning.best_fit._training
+    spreads = training.x.std(axis=0)
+
+    def rank(rows: Ints) -> int:
+        z = _counted_rows(training, rows) / np.where(spreads > 0, spreads, 1)
+        return int(np.linalg.matrix_rank(z - z.mean(axis=0), 1e-7))
+
+    whole = rank(np.arange(len(training)))
+    if any(rank(split.train) < whole for split in tuning._trials.splits):
+        raise DiscrimError("a split lacks a level or a direction, so R stops or codes it anew")
+
+
+def _counted_rows(training: Training, rows: Ints) -> Floats:
+    return training.x[rows if training.weights is None else rows[training.weights[rows] > 0]]
 
 
 LEARNERS = {

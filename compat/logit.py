@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from discrim.compat import glm
+from discrim.compat import glm, rcode
 from discrim.compat.checks import Check, Proof, not_compared
 from discrim.compat.refits import (
     BRGLM2,
+    CUT_SHORT,
     FIRTH,
     REFIT,
     SEPARATED,
@@ -34,7 +35,7 @@ newton <- function(z, y, w) {
   }
   k <- rep(2:ncol(y), each = ncol(z)); each <- z[, rep(seq_len(ncol(z)), ncol(y) - 1)]
   now <- at(0 * y)
-  while (length(k)) {
+  for (iteration in seq_len(1000 * (length(k) > 0))) {
     zp <- each * now$fitted.values[, k]
     information <- crossprod(each, w * zp) * outer(k, k, "==") - crossprod(zp, w * zp)
     ridge <- diag(1e-15 * sum(w), length(k))
@@ -42,7 +43,7 @@ newton <- function(z, y, w) {
     move <- cbind(0, z %*% matrix(step, ncol(z))); before <- now$deviance
     for (size in 2^-(0:50)) if ((new <- at(now$link + size * move))$deviance < before) break
     if (new$deviance < before + 1e-11) now <- new
-    if (new$deviance > before - 1e-11) break
+    if (new$deviance > before * (1 - 1e-8) - 1e-11) break
   }
   now
 }"""
@@ -62,20 +63,24 @@ def proof(fit: LogitFit, setup: Setup) -> Proof:
     if any(fit._training.blueprint.variables[f].node.kind != "name" for f in setup.lone_levels):
         return not_compared("R refuses a factor that the formula makes with one level.", "deviance")
     if isinstance(fit, BinaryLogitFit):
-        return glm.proof(fit, setup)
-    assert isinstance(fit, MultinomialLogitFit)
-    return _brmultinom(fit, setup) if fit._options.firth else _multinom(fit, setup)
+        model = glm.proof(fit, setup)
+    else:
+        assert isinstance(fit, MultinomialLogitFit)
+        model = _brmultinom(fit, setup) if fit._options.firth else _multinom(fit, setup)
+    return model.doubting(CUT_SHORT if fit._options.firth and not fit.converged else "")
 
 
 def _multinom(fit: MultinomialLogitFit, setup: Setup) -> Proof:
+    kept = fit._estimate.start.basis.columns
     size = (len(fit._training.blueprint.columns) + 1) * len(fit.classes)
-    sizes = np.abs(fit._training.x).max(axis=0)
+    sizes = np.abs(fit._training.x[:, kept]).max(axis=0)
     badly_scaled = condition(fit) * sizes.max() / min(sizes.min(), 1) > 1e5
     awkward = fit.aliased or badly_scaled or setup.may_lack_levels
     settings = {} if fit.separation or awkward else {"maxit": 10000, "reltol": 1e-15, "Hess": True}
     most = size if size > 1000 else None
     call = model_call("multinom", fit, setup, **settings, MaxNWts=most, model=True, trace=False)
-    script = Proof(["nnet"], [f"fit <- {call}", _NEWTON, _REFIT_MULTINOM, "steady <- refit(TRUE)"])
+    steady = f"steady <- refit({rcode.positions(kept) if fit.aliased else 'TRUE'})"
+    script = Proof(["nnet"], [f"fit <- {call}", _NEWTON, _REFIT_MULTINOM, steady])
     model = "steady" if awkward else "fit"
     rounding = 10 * EPS * condition(fit, centred=fit._model.intercept)
     exact = max(1e-9, rounding)
@@ -120,7 +125,9 @@ def _separated(fit: MultinomialLogitFit, rounding: float) -> Proof:
 
 
 def _brmultinom(fit: MultinomialLogitFit, setup: Setup) -> Proof:
-    probabilities = Check("probabilities", "fitted(fit)", partial(_probabilities, fit), FIRTH)
+    weights = fit._training.weights
+    rows = slice(None) if weights is None else weights > 0  # brmultinom drops the others
+    probabilities = Check("probabilities", "fitted(fit)", lambda: _probabilities(fit)[rows], FIRTH)
     coefficients, *errors = _class_estimates(fit, FIRTH)
     line = f"fit <- {model_call('brmultinom', fit, setup, **BRGLM2)}"
     model = Proof(["brglm2"], [line], [probabilities, coefficients])

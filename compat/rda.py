@@ -23,8 +23,8 @@ _BLEND = (
     "floor <- gamma * sum(root^2) / p; root <- root * sqrt(1 - gamma)",
 )
 _DENSE = (
-    "s <- crossprod(root) + diag(floor, p)",
-    "mahalanobis(e, FALSE, s) + c(determinant(s)$modulus)",
+    "s <- svd(rbind(root, diag(sqrt(floor), p)), nu = 0)",
+    "rowSums((e %*% t(t(s$v) / s$d))^2) + 2 * sum(log(s$d))",
 )
 _WOODBURY = (
     "s <- tcrossprod(root) + diag(floor, nrow(root))  # Woodbury's identity avoids p x p",

@@ -14,6 +14,7 @@ from discrim.methods.logit import LogitFit
 
 FIRTH = 1e-6
 BRGLM2 = {"type": "AS_mean", "epsilon": 1e-10, "maxit": 5000, "slowit": 0.5}
+CUT_SHORT = "maxit cuts Firth's iteration short, and brglm2 takes other steps"
 SEPARATED = (
     "The classes are separated, so no estimate exists and R's own coefficients depend on where it "
     "stops. Only the deviance and the probabilities are compared."

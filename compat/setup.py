@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from discrim.arrays import Floats
 from discrim.compat import rcode
 from discrim.compat.checks import Proof
 from discrim.compat.rcode import Code
@@ -18,6 +19,7 @@ from discrim.methods.training import Training
 _POLY_WITH_GAPS = """\
 poly <- function(x, ..., coefs = attr(stats::poly(x[!is.na(x)], ...), "coefs"))
   stats::poly(x, ..., coefs = coefs)"""
+_SCALED_CONSTANT = "scale <- function(x, ...) {s <- base::scale(x, ...); replace(s, is.nan(s), 0)}"
 _AS_CONSTANT = """\
 as_constant <- function(f) if (nlevels(f) != 1) f else
   structure(f, contrasts = matrix(1, dimnames = list(NULL, levels(f))))"""
@@ -114,16 +116,25 @@ class Setup:
         if any(self._unused_levels(name) for name in self._analysis.formula.response_columns):
             notes.append("Levels of the response that have no rows are dropped.")
         shared = Proof(self._analysis.formula.r_packages, lines, notes=notes)
-        return shared + self._poly_with_gaps() + self._lone_columns()
+        return shared + self._poly_with_gaps() + self._lone_columns() + self._scaled_constant()
+
+    def _numbers_inside(self, function: str) -> list[Floats]:
+        table, variables = self._analysis.table, self._training.blueprint.variables.values()
+        names = (name for v in variables if v.node.value == function for name in v.columns)
+        columns = (table[name] for name in names if name in table)
+        return [column for column in columns if isinstance(column, np.ndarray)]
 
     def _poly_with_gaps(self) -> Proof:
-        table, variables = self._analysis.table, self._training.blueprint.variables.values()
-        names = (n for v in variables if v.node.value == "poly" for n in v.columns if n in table)
-        columns = (table[name] for name in names)
-        if not any(isinstance(column, np.ndarray) and np.isnan(column).any() for column in columns):
+        if not any(np.isnan(column).any() for column in self._numbers_inside("poly")):
             return Proof()
         note = "R's poly refuses gaps, so it is made to learn from the values present."
         return Proof(lines=[_POLY_WITH_GAPS], notes=[note])
+
+    def _scaled_constant(self) -> Proof:
+        if not any(np.nanmin(x) == np.nanmax(x) for x in self._numbers_inside("scale")):
+            return Proof()
+        note = "R's scale makes a constant NaN, which would drop every row, so it is made 0."
+        return Proof(lines=[_SCALED_CONSTANT], notes=[note])
 
     def _lone_columns(self) -> Proof:
         if not self.lone_levels:

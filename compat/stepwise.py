@@ -8,8 +8,10 @@ from importlib import import_module
 from typing import Any
 
 from discrim.compat import rcode
-from discrim.compat.checks import Check, Proof
+from discrim.compat.checks import Check, Proof, not_compared
+from discrim.compat.glm import several_maxima
 from discrim.compat.rcode import Code
+from discrim.compat.refits import CUT_SHORT
 from discrim.compat.setup import Setup
 from discrim.studies.aic_search import AicPath
 from discrim.studies.stepwise import Stepwise
@@ -116,6 +118,8 @@ def _chosen_fit(fit: Any) -> Proof:
 def _by_step(result: Stepwise, path: AicPath, setup: Setup, rows: Code | None) -> Proof:
     fit, scope, rule = result.fit, result._scope, path.rule
     many = len(fit.classes) > 2
+    if many and not all(move.score.rank for moves in path.history for move in moves):
+        return not_compared("multinom cannot fit a model with no columns.", "steps")
     changes: dict[str, Any] = {"subset": rows, "contrasts": setup.contrasts}
     if many and not fit._options.firth:
         changes |= {"MaxNWts": 100_000, "maxit": 0, "Hess": False}
@@ -141,7 +145,15 @@ def _by_step(result: Stepwise, path: AicPath, setup: Setup, rows: Code | None) -
     columns = {"df": "Df", "df_residual": "`Resid. Df`", "residual_deviance": "`Resid. Dev`"}
     moves = Check("steps", "path$Step", lambda: result.steps["step"])
     checks = _columns(result, columns | ({} if _rounds_weights(fit) else {"aic": "AIC"}), tolerance)
-    return Proof([], lines, [moves, *checks], notes)
+    return Proof([], lines, [moves, *checks], notes).doubting(_doubt(fit, path))
+
+
+def _doubt(fit: Any, path: AicPath) -> str:
+    if fit._options.firth and fit._options.maxit is not None:
+        return CUT_SHORT
+    leaders = (path.candidates(step)["aic"].to_numpy()[:2] for step in range(len(path.chosen)))
+    tied = any(second - first < _ITERATED for first, second in leaders)
+    return "two moves tie, so rounding chooses between them" if tied else several_maxima(fit)
 
 
 def _rounds_weights(fit: Any) -> bool:

@@ -42,7 +42,7 @@ def proof(fit: SvmFit, setup: Setup) -> Proof:
     relearns = setup.relearns and (setup.rows or fit.n_dropped)
     if setup.contrasts:
         notes.append("R's predict forgets an SVM's contrasts, so R is given the design matrix.")
-    if fit._columns.kept.all() and not (relearns or setup.contrasts):
+    if fit._columns.kept.all() and not (relearns or setup.contrasts or setup.lone_levels):
         before, rows = Proof(), Code(f"data[{setup.used_rows()}, , drop = FALSE]")
         call = setup.call("svm", **arguments)
         if _has_quoted_factor(fit):
@@ -190,11 +190,15 @@ def _binary_values(fit: SvmFit) -> list[str]:
     side, bounds = Code("side"), Code("bounds")
     if fit.kernel in _KERNLAB_KERNELS:
         # Beyond degree 1, ksvm is right only with a kernel matrix and without shrinking.
-        kernel = rcode.call(_KERNLAB_KERNELS[fit.kernel], parameters.pop("gamma"), **parameters)
+        gamma = parameters.pop("gamma")
+        values = f"kernelMatrix({rcode.call(_KERNLAB_KERNELS[fit.kernel], gamma, **parameters)}, x)"
+        if fit.kernel == "laplace" and options.scale is not True:
+            # Far from zero, kernlab's squared distances round to below zero.
+            values = f"exp(-{rcode.literal(gamma)} * as.matrix(dist(x)))"
         matrix = Code("as.kernelMatrix(k[rows, ])")
         model = rcode.call("ksvm", matrix, side, class_weights=bounds, tol=1e-6, shrinking=False)
         return [
-            f"k <- kernelMatrix({kernel}, x)[, rows]",
+            f"k <- {values}[, rows]",
             f"model <- {model}",
             "drop(k[, alphaindex(model)[[1]]] %*% coef(model)[[1]]) - kernlab::b(model)",
         ]

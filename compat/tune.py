@@ -78,6 +78,9 @@ def _by_e1071(tuning: Tuning, setup: Setup) -> Proof | None:
         return None
     if setup.relearns or (setup.rows and fit._training.blueprint.learns):  # tune takes no subset
         return None
+    # tune evaluates the formula on each test set alone, where poly can have too few values.
+    if any(v.node.value == "poly" for v in fit._training.blueprint.variables.values()):
+        return None
     try:
         arguments = fixed(tuning)
     except DiscrimError:

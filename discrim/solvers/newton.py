@@ -16,8 +16,10 @@ from discrim.runtime.threads import serial_blas
 
 # Variance inflation up to which normal equations keep eleven digits, five digits, and any at all.
 PRECISE, TRUSTED, _SOLVABLE = 2e4, 1e10, 1e14
-_MOST_HALVINGS = 40
-_ROUNDING = 1e-14
+_MOST_HALVINGS = 100
+# The share of a step's promised gain that it must make good (Armijo's rule).
+_SUFFICIENT = 0.1
+_ROUNDING, _CREEPING = 1e-14, 1e-8
 
 
 class Sums(tuple[Any, ...]):
@@ -109,7 +111,7 @@ def approach(
 def descend(
     evaluate: Callable[[Floats], Sums], beta: Floats, control: Control, first: Sums | None = None
 ) -> Solution:
-    """Minimise a deviance, halving any step that raises it.
+    """Minimise a deviance, halving any step that lowers it too little.
 
     `evaluate` gives the deviance, score and information, and `first` their values at `beta`. The
     iteration ends when a full step promises less than `epsilon` of the deviance.
@@ -124,18 +126,26 @@ def descend(
             converged = bool(step @ score < control.epsilon * (deviance + 0.1))
             if converged or iteration >= control.maxit:
                 break
-            for _ in range(_MOST_HALVINGS):
-                trial = evaluate(beta + step)
-                if trial[0] <= deviance * (1 + _ROUNDING):
-                    break
-                step = step / 2
-            else:
+            found = _along(evaluate, beta, step, deviance, step @ score)
+            # With no digits left in some direction, further steps would only fit rounding error.
+            least_gain = _CREEPING * deviance if inflation > _SOLVABLE else 0
+            if found is None or (inflation >= TRUSTED and found[1][0] >= deviance - least_gain):
+                converged = bool(step @ score < _CREEPING * (deviance + 0.1)) or found is not None
                 break
-            stalled = trial[0] >= deviance and inflation >= TRUSTED
-            if stalled:  # what is left to gain is below the rounding of the deviance
-                converged = True
-                break
+            step, trial = found
             beta, (deviance, score, information) = beta + step, trial
             iteration += 1
             advance(1)
     return Solution(beta, covariance, float(deviance), iteration, converged, reliable)
+
+
+def _along(
+    evaluate: Callable[[Floats], Sums], beta: Floats, step: Floats, deviance: float, promised: float
+) -> tuple[Floats, Sums] | None:
+    """A share of `step` that pays, and `evaluate` at its end."""
+    for _ in range(_MOST_HALVINGS):
+        trial = evaluate(beta + step)
+        if trial[0] <= deviance * (1 + _ROUNDING) - _SUFFICIENT * promised:
+            return step, trial
+        step, promised = step / 2, promised / 2
+    return None

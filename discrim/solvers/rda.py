@@ -25,7 +25,7 @@ from discrim.solvers.blocks import Rows, RowSource
 from discrim.solvers.densities import Ellipsoids, Projection, squared_lengths
 from discrim.solvers.scatter import Scatter
 
-_LEAST_RECIPROCAL_CONDITION = 1e-13
+_MOST_CONDITION = 1e7
 
 
 class SingularCovarianceError(ArithmeticError):
@@ -115,7 +115,7 @@ def linear_rule(data: Reduced, means: Floats, gamma: float) -> Projection:
     """The rule for lambda = 1, on the few directions that separate the class `means`."""
     centre, spreads, basis = data.coordinates
     root = np.concatenate(data.roots)
-    matrix, _ = _shrunk_sphering(root.T @ root / data.df, gamma, len(spreads), None)
+    matrix, _ = _shrunk_sphering(root / np.sqrt(data.df), gamma, len(spreads), None)
     matrix = matrix @ np.linalg.qr((data.means @ matrix).T)[0]
     matrix = matrix if basis is None else basis @ matrix
     return Projection.of(means, centre, matrix / spreads[:, None])
@@ -123,33 +123,38 @@ def linear_rule(data: Reduced, means: Floats, gamma: float) -> Projection:
 
 def quadratic_rule(data: Reduced, lambda_: float, gamma: float) -> Quadratic:
     """The rule for lambda < 1."""
-    stacked = np.concatenate(data.roots)
-    shared = lambda_ * (stacked.T @ stacked)
+    shared = [np.sqrt(lambda_) * _triangle(np.concatenate(data.roots))] if lambda_ else []
     matrices, outside = [], []
     for code, (root, count) in enumerate(zip(data.roots, data.counts, strict=True)):
         df = (1 - lambda_) * max(count - 1, 0) + lambda_ * data.df
         if df <= 0:
             raise SingularCovarianceError(code)
-        blend = ((1 - lambda_) * (root.T @ root) + shared) / df
+        blend = np.concatenate([np.sqrt(1 - lambda_) * root, *shared]) / np.sqrt(df)
         matrix, variance = _shrunk_sphering(blend, gamma, len(data.coordinates.spreads), code)
         matrices.append(matrix)
         outside.append(variance)
-    log_determinants = np.array([-2 * np.log(matrix.diagonal()).sum() for matrix in matrices])
+    log_determinants = -2 * np.log(np.abs([matrix.diagonal() for matrix in matrices])).sum(axis=1)
     inside = Ellipsoids(data.means, matrices, log_determinants)
     return Quadratic(data.coordinates, inside, np.array(outside))
 
 
-def _shrunk_sphering(
-    covariance: Floats, gamma: float, p: int, code: int | None
-) -> tuple[Floats, float]:
-    """A triangular sphering matrix of the shrunken covariance, and the variance off the span."""
-    floor = gamma * covariance.trace() / p
-    shrunk = (1 - gamma) * covariance + floor * np.eye(len(covariance))
-    triangle, failed = lapack.dpotrf(shrunk)
-    norm = lapack.dlange("1", shrunk)
-    if failed or lapack.dpocon(triangle, norm)[0] < _LEAST_RECIPROCAL_CONDITION:
+def _shrunk_sphering(root: Floats, gamma: float, p: int, code: int | None) -> tuple[Floats, float]:
+    """A triangular sphering matrix of the shrunken covariance, and the variance off the span.
+
+    It works on a `root` of the covariance, since squaring would cost digits at a small gamma.
+    """
+    floor = gamma * float(np.vdot(root, root)) / p
+    ridge = np.sqrt(floor) * np.eye(root.shape[1])
+    triangle = _triangle(np.concatenate([np.sqrt(1 - gamma) * root, ridge]))
+    inverse, singular = lapack.dtrtri(triangle)
+    condition = lapack.dlange("1", triangle) * lapack.dlange("1", inverse)
+    if singular or not condition < _MOST_CONDITION:
         raise SingularCovarianceError(code)
-    return lapack.dtrtri(triangle)[0], floor
+    return inverse, floor
+
+
+def _triangle(root: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(root, mode="r"))
 
 
 def _fourth_powers(columns: Mask | None, means: Floats, spreads: Floats, rows: Rows) -> float:

@@ -33,6 +33,8 @@ def t_scatter(rows: Rows, plain: Scatter, nu: float, tol: float) -> Scatter:
     frequencies = np.ones(len(rows)) if rows.weights is None else rows.weights
     sphering = sphere(plain, plain.n, tol).matrix
     p = sphering.shape[1]
+    if p == len(sphering):
+        tol *= 1e-6  # reweighting can thin a direction, which does not make it collinear
     weighted, weights = plain, np.ones(len(rows))
     for _ in range(_MOST_ITERATIONS):
         scaled = Scatter(plain.counts, weighted.means, weighted.root * np.sqrt(1 + p / nu))
