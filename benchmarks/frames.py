@@ -17,7 +17,7 @@ def overlapping(n: int, p: int, classes: int = 2, seed: int = 1) -> pd.DataFrame
 
 def with_factors(n: int, factors: int, levels: int, text: bool = False) -> pd.DataFrame:
     """Two classes, five numbers, and factors that lean a little with the class."""
-    rng = np.random.default_rng(2)
+    rng = np.random.default_rng(3)
     frame = overlapping(n, 5, seed=2)
     labels = [f"level{level:03}" for level in range(levels)]
     for at in range(factors):

@@ -12,16 +12,17 @@ import pandas as pd
 
 from discrim.compat.session import run_r
 
-_SECONDS_OF_REPEATS = 2.0
+_ROUNDS, _SECONDS_A_ROUND = 3, 0.4
 
-# The same rule as `best_time`. Sys.time() resolves microseconds, where system.time() does not.
+# As long as all the rounds, and twice unless once is slow.
+# Sys.time() resolves microseconds, where system.time() does not.
 _R_TIMER = f"""
 best_time <- function(work) {{
   times <- c()
   repeat {{
     start <- Sys.time(); result <<- work()
     times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
-    enough <- sum(times) > {_SECONDS_OF_REPEATS} && (length(times) > 1 || times[1] > 5)
+    enough <- sum(times) > {_ROUNDS * _SECONDS_A_ROUND} && (length(times) > 1 || times[1] > 5)
     if (enough) return(min(times))
   }}
 }}
@@ -68,10 +69,10 @@ class Times:
 
 
 def best_time(work: Callable[[], Any]) -> tuple[float, Any]:
-    """The fastest of the runs that fit in a few seconds: two at least, unless one takes long."""
+    """The fastest of the runs that fill one round, and the last one's result."""
     times: list[float] = []
     gc.collect()
-    while sum(times) <= _SECONDS_OF_REPEATS or (len(times) < 2 and times[0] <= 5):
+    while sum(times) <= _SECONDS_A_ROUND:
         result = None  # free the last result before the next is made
         start = time.perf_counter()
         result = work()
@@ -80,28 +81,32 @@ def best_time(work: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def run_race(race: Race, with_r: bool = True) -> Times:
-    """Time everyone, one after another."""
+    """Time everyone in turn, and round again, since a machine's speed drifts."""
     with warnings.catch_warnings(action="ignore"):
         race.run()  # loads, or compiles, whatever it needs
-        ours, result = best_time(race.run)
-        peers, disagreements = {}, []
-        for name, peer in race.peers.items():
-            peers[name], theirs = best_time(peer.run)
-            expected = (race.peer_answer or race.answer)(result)
-            gap = np.abs(_flat(peer.answer(theirs)) - _flat(expected)).mean()
-            if not gap <= race.peer_tolerance:
-                disagreements.append(f"{name} by {gap:.1e}")
+        ours, peers, gaps = np.inf, dict.fromkeys(race.peers, np.inf), {}
+        for _ in range(_ROUNDS):
+            seconds, result = best_time(race.run)
+            ours = min(ours, seconds)
+            for name, peer in race.peers.items():
+                seconds, theirs = best_time(peer.run)
+                peers[name] = min(peers[name], seconds)
+                expected = (race.peer_answer or race.answer)(result)
+                gaps[name] = np.abs(_flat(peer.answer(theirs)) - _flat(expected)).mean()
+        disagreements = [
+            f"{name} by {gap:.1e}" for name, gap in gaps.items() if not gap <= race.peer_tolerance
+        ]
         if not with_r:
             return Times(ours, None, peers, disagreements)
         packages = "library(MASS); library(nnet); library(e1071); library(gbm)"
         script = "\n".join([packages, _R_TIMER, race.r_setup])
         timed = f"best_time(function() {{ set.seed(1); {race.r} }})"
-        seconds, answer = run_r(script, timed, race.r_answer, data=race.data)
+        in_r, answer = run_r(script, timed, race.r_answer, data=race.data)
         theirs = _flat(answer.values)
         gap = np.abs(_flat(race.answer(result)) - theirs).max() / np.abs(theirs).max()
     if not gap <= race.tolerance:
         disagreements.append(f"R by {gap:.1e}")
-    return Times(ours, float(seconds.values[0]), peers, disagreements)
+    return Times(ours, float(in_r.values[0]), peers, disagreements)
 
 
 def _flat(values: Any) -> Any:

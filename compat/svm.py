@@ -15,6 +15,7 @@ from discrim.compat.setup import Setup
 from discrim.errors import DiscrimError
 from discrim.methods.svm import SvmFit
 from discrim.methods.svm.columns import is_factor
+from discrim.solvers.svm.gram import EXPANSION_LIMIT
 
 _TOLERANCE = 1e-8
 _DESIGN_TOLERANCE = 1e-9
@@ -55,7 +56,15 @@ def proof(fit: SvmFit, setup: Setup) -> Proof:
     if not options.probability:
         lines += [seeding, "calibrated <- " + call.removesuffix(")") + ", probability = TRUE)"]
     checks = _checks(fit, "fit" if options.probability else "calibrated", rows)
-    return before + Proof(["e1071"], lines, checks, notes) + _computed_columns(fit, setup)
+    model = Proof(["e1071"], lines, checks, notes).doubting(_lost_digits(fit))
+    return before + model + _computed_columns(fit, setup)
+
+
+def _lost_digits(fit: SvmFit) -> str:
+    longest = (fit._columns.of(fit._training.x) ** 2).sum(axis=1).max()
+    if fit.kernel == "radial" and fit.parameters["gamma"] * longest >= EXPANSION_LIMIT:
+        return "this far from zero R's radial kernel has lost its digits, and ours has not"
+    return ""
 
 
 def _computed_columns(fit: SvmFit, setup: Setup) -> Proof:

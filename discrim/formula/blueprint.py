@@ -19,6 +19,8 @@ from discrim.formula.values import Basis
 from discrim.frames.columns import Column, Factor
 from discrim.frames.table import Table
 
+_ROWS_WORTH_BORROWING = 10_000
+
 
 @dataclass(frozen=True)
 class Coding:
@@ -132,7 +134,7 @@ class Blueprint:
                     usable &= ~missing
             if gaps and not usable.all():
                 rows = np.flatnonzero(usable)
-            return self.built(values, rows, len(table)), usable
+            return self.built(values, rows, table), usable
 
     def response(self, table: Table) -> Column:
         """The response of new rows: a column, or rows x columns for ``cbind``."""
@@ -142,18 +144,29 @@ class Blueprint:
         with np.errstate(all="ignore"):
             return as_response(Evaluator(table, self.memory).variable(node))
 
-    def built(self, values: Mapping[str, Any], rows: Ints | None, length: int) -> Predictors:
-        """The design of `rows`, or of all `length` rows, from each variable's values."""
+    def built(self, values: Mapping[str, Any], rows: Ints | None, table: Table) -> Predictors:
+        """The design of `rows`, or of all the table's rows, from each variable's values."""
         arrays = {
             label: self._array(variable, values[label], rows)
             for label, variable in self.variables.items()
         }
-        count = length if rows is None else len(rows)
-        x = filled(self.terms, self.has_intercept, arrays, rows, count)
+        length, x = len(table), None
+        if rows is None and length >= _ROWS_WORTH_BORROWING and self._is_plain_numbers:
+            x = table.side_by_side([arrays[term.label] for term in self.terms])
+        if x is None:
+            count = length if rows is None else len(rows)
+            x = filled(self.terms, self.has_intercept, arrays, rows, count)
         if not self.offsets:
             return Predictors(x, None)
         offset = reduce(np.add, (values[label] for label in self.offsets), np.zeros(length))
         return Predictors(x, offset if rows is None else offset[rows])
+
+    @property
+    def _is_plain_numbers(self) -> bool:
+        """Whether each column of the design is a numeric column of the data, as it stands."""
+        found = [self.variables.get(term.label) for term in self.terms]
+        plain = all(v and v.levels is None and v.node.kind == "name" for v in found)
+        return plain and bool(found) and not self.has_intercept
 
     @cached_property
     def _nodes(self) -> dict[str, Node]:

@@ -79,7 +79,7 @@ def build_design(
         variables = learn_variables(expansion, values, rows, coding, chosen, levels_from)
         count = len(table if rows is None else rows)
         blueprint = _blueprint(formula, expansion, coding, variables, chosen, evaluator, count)
-        x, offset = blueprint.built(values, rows, len(table))
+        x, offset = blueprint.built(values, rows, table)
     x.flags.writeable = False
     response = as_response(values[formula.response_label])
     if rows is None:

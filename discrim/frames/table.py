@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from discrim.arrays import Ints
+from discrim.arrays import Floats, Ints
 from discrim.errors import DiscrimError, suggestion
 from discrim.frames.columns import Column, as_column
 
@@ -64,6 +64,14 @@ class Table:
         """These rows, in this order. Factors keep all their levels."""
         return _TakenRows(self, rows)
 
+    def side_by_side(self, columns: Sequence[Floats]) -> Floats | None:
+        """These columns of numbers as a read-only matrix, if they already lie so in memory."""
+        first = columns[0].ctypes.data
+        for at, column in enumerate(columns):
+            if not column.flags.c_contiguous or column.ctypes.data != first + at * column.nbytes:
+                return None
+        return np.asarray(_Borrowed(self, columns))
+
     def _read(self, name: str) -> Column:
         return as_column(name, self._values(name))
 
@@ -75,6 +83,18 @@ class Table:
             raise DiscrimError(f"More than one column is named {name!r}. Rename or drop one.")
         # The public ways build a Series, which for a small table costs as much as the fit.
         return self._frame._get_column_array(position)
+
+
+class _Borrowed:
+    """The base of such a matrix. While it keeps the table alive, pandas copies before it writes."""
+
+    def __init__(self, table: Table, columns: Sequence[Floats]) -> None:
+        self._owners, first = (table, columns), columns[0]
+        self.__array_interface__ = first.__array_interface__ | {
+            "data": (first.ctypes.data, True),
+            "shape": (len(first), len(columns)),
+            "strides": (first.itemsize, first.nbytes),
+        }
 
 
 class _TakenRows(Table):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
@@ -37,6 +38,10 @@ class Classes:
     @property
     def index(self) -> pd.Index:
         """The labels, for the rows or columns of a table."""
+        return self._index.view()
+
+    @cached_property
+    def _index(self) -> pd.Index:
         return pd.Index(self.labels, tupleize_cols=False)
 
     def keeping(self, kept: Mask) -> Classes:

@@ -74,7 +74,9 @@ def as_grid(section: Section) -> Grid | None:
         return None
     rows, columns = section.table.shape
     most_rows = section.most_rows or _shown(rows, _ROW_LIMITS)
-    table = section.table.iloc[:most_rows, : _shown(columns, _COLUMN_LIMITS)]
+    table, most_columns = section.table, _shown(columns, _COLUMN_LIMITS)
+    if most_rows < rows or most_columns < columns:
+        table = table.iloc[:most_rows, :most_columns]
     parts = zip(table.shape, (rows, columns), ("rows", "columns"), strict=True)
     cuts = " and ".join(f"{some} of {full:,} {what}" for some, full, what in parts if some < full)
     cut = cuts and f"The first {cuts} are shown; tables[{section.key!r}] has them all."

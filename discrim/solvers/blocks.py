@@ -11,9 +11,9 @@ from typing import Any, Protocol, Self, TypeVar
 from discrim.arrays import Floats
 from discrim.runtime.threads import in_threads
 
-# Cells a block: small enough to stay in a core's cache while it is worked on.
-_BLOCK_CELLS = 1 << 16
-_BLOCKS_A_TASK = 16
+# Cells a block: few enough to stay in cache, and enough that threads seldom queue for the GIL.
+_BLOCK_CELLS = 3 << 16
+_BLOCKS_A_TASK = 2
 
 
 class Mergeable(Protocol):

@@ -182,7 +182,9 @@ def _summarise(n_groups: int, by_qr: bool, rows: Rows) -> _Part:
 def _summarise_each(n_groups: int, by_qr: bool, rows: Rows) -> _Parts:
     order = np.argsort(rows.y.astype(np.int16), kind="stable")  # a radix sort
     weights = None if rows.weights is None else rows.weights[order]
-    ordered = Rows(rows.x[order], np.zeros(len(order), np.intp), weights)
+    ordered = Rows(
+        rows.x.T.take(order, axis=1, mode="clip").T, np.zeros(len(order), np.intp), weights
+    )
     ends = np.bincount(rows.y, minlength=n_groups).cumsum().tolist()
     spans = zip([0, *ends], ends, strict=False)
     return _Parts([_summarise(1, by_qr, ordered[start:end]) for start, end in spans])

@@ -1,3 +1,4 @@
+import gc
 from decimal import Decimal
 
 import numpy as np
@@ -5,6 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+import discrim
 from discrim import DiscrimError
 from discrim.compat import rcode
 from discrim.compat.session import run_r
@@ -127,3 +129,17 @@ def test_a_series_is_aligned_by_index():
     assert aligned("weights", pd.Series({"b": 5, "a": 4}), table).tolist() == [4, 5, 4]
     with pytest.raises(DiscrimError, match="no row 'b'"):
         aligned("weights", pd.Series({"a": 4}), table)
+
+
+def test_a_large_design_borrows_the_data_and_is_safe_from_later_edits():
+    values = np.random.default_rng(1).normal(size=(20_000, 3))
+    frame = pd.DataFrame(values, columns=list("abc")).assign(y=values[:, 0] > values[:, 2] ** 2)
+    fit = discrim.discriminate("y ~ .", frame)
+    x = fit._training.x
+    assert np.shares_memory(x, frame["b"].to_numpy())
+    for formula, columns in {"y ~ c + b + a": [2, 1, 0], "y ~ a + c": [0, 2]}.items():
+        assert np.array_equal(discrim.discriminate(formula, frame)._training.x, values[:, columns])
+    del fit
+    gc.collect()
+    frame.iloc[0, 1] = 99.0
+    assert np.array_equal(x, values)

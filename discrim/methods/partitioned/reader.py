@@ -33,6 +33,7 @@ _CELLS_A_PIECE = 1 << 22
 class Evaluated(NamedTuple):
     """The variables on all rows of a frame, with the rows in the subset and those that are used."""
 
+    table: Table
     values: dict[str, Any]
     weights: Floats | None
     missing: dict[str, Mask]
@@ -84,7 +85,7 @@ class Selection:
         used = chosen[~np.any(list(needed.values()), axis=0)[chosen]] if needed else chosen
         for label in missing:
             gaps.refuse_infinite(label, values[label], used, table)
-        return Evaluated(values, weights, needed, chosen, used)
+        return Evaluated(table, values, weights, needed, chosen, used)
 
     def rows_used(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The part of a partition that is fitted."""
@@ -109,12 +110,13 @@ class Reader:
             piece = frame.iloc[start : start + length]
             found = self.selection.evaluate(piece)
             if len(found.used):
-                yield self._rows(found, len(piece))
+                yield self._rows(found)
 
-    def _rows(self, found: Evaluated, length: int) -> Rows:
+    def _rows(self, found: Evaluated) -> Rows:
         used, blueprint = found.used, self.blueprint
+        rows = None if len(used) == len(found.table) else used
         with np.errstate(all="ignore"):
-            x, offset = blueprint.built(found.values, None if len(used) == length else used, length)
+            x, offset = blueprint.built(found.values, rows, found.table)
         values = as_response(found.values[blueprint.formula.response_label])[used]
         weights = None if found.weights is None else found.weights[used]
         y = match_response(self.classes, values, weights, self.is_counts)

@@ -115,7 +115,7 @@ def _memory(selection: Selection, subset: str | None, table: Table) -> Memory:
 
 
 def _row_witnesses(selection: Selection, frame: pd.DataFrame) -> Witnesses:
-    values, weights, missing, chosen, used = selection.evaluate(frame)
+    _, values, weights, missing, chosen, used = selection.evaluate(frame)
     response = selection.formula.response_label
     groupings = {
         (PRESENT, ""): _together(np.arange(len(frame))),

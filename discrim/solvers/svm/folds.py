@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,12 +18,15 @@ from discrim.solvers.svm.machines import train
 
 _CALIBRATION_FOLDS = 5
 _ROWS_WORTH_THREADS = 500
+# Below this, it is cheaper to put all of a machine's rows through all its folds in one call.
+_ROWS_WORTH_OWN_CALLS = 150
 
 
-def shuffled_splits(n: int, folds: int, rng: RRandom) -> list[tuple[Ints, Ints]]:
-    """Training and test positions, both in the order of one shuffle, which takes `n` uniforms."""
+def shuffled_splits(uniforms: Floats, folds: int) -> list[tuple[Ints, Ints]]:
+    """Training and test positions, both in the order of one shuffle by a uniform a row."""
+    n = len(uniforms)
     order = np.arange(n)
-    _shuffle(order, rng.runif(n))
+    _shuffle(order, uniforms)
     return [
         (np.concatenate([order[:first], order[last:]]), order[first:last])
         for first, last in pairwise(fold * n // folds for fold in range(folds + 1))
@@ -39,7 +43,7 @@ def cross_splits(
     codes: Ints, folds: int, calibrates: bool, against_rest: bool, rng: RRandom
 ) -> list[tuple[Ints, Ints]]:
     """Training and test rows for `cross`. R calibrates each fold too, which only moves `rng`."""
-    splits = shuffled_splits(len(codes), folds, rng)
+    splits = shuffled_splits(rng.runif(len(codes)), folds)
     if calibrates:
         rng.runif(sum(calibration_draws(codes[kept], against_rest) for kept, _ in splits))
     return splits
@@ -69,37 +73,59 @@ def held_out_values(
     x: Floats, codes: Ints, sides: list[tuple[Ints, Ints]], plan: Plan, rng: RRandom
 ) -> list[Floats]:
     """For each machine, settings x rows: decision values from five fits that left the row out."""
-    values: list[Floats] = [
-        np.empty((len(plan.settings), len(plus) + len(minus))) for plus, minus in sides
-    ]
-    trained, tests = [], []
-    for (plus, minus), out in zip(sides, values, strict=True):
-        rows = np.concatenate([plus, minus])
-        for kept, test in shuffled_splits(len(rows), _CALIBRATION_FOLDS, rng):
+    sizes = [len(plus) + len(minus) for plus, minus in sides]
+    values: list[Floats] = [np.empty((len(plan.settings), size)) for size in sizes]
+    uniforms = np.split(rng.runif(sum(sizes)), np.cumsum(sizes)[:-1])
+    trained, batches = list[tuple[Ints, Ints]](), list[_Batch]()
+    for (plus, minus), out, drawn in zip(sides, values, uniforms, strict=True):
+        rows, first, tests = np.concatenate([plus, minus]), len(trained), []
+        for kept, test in shuffled_splits(drawn, _CALIBRATION_FOLDS):
             positive = kept < len(plus)
-            if positive.all() or not positive.any():
-                out[:, test] = 1.0 if positive[0] else -1.0
+            pair = rows[kept[positive]], rows[kept[~positive]]
+            if len(pair[0]) and len(pair[1]):
+                trained.append(pair)
+                tests.append(test)
             else:
-                trained.append((rows[kept[positive]], rows[kept[~positive]]))
-                tests.append((out, test, rows[test]))
+                out[:, test] = 1.0 if positive[0] else -1.0
+        if len(rows) > _ROWS_WORTH_OWN_CALLS:
+            batches += [_Batch(first + at, [test], rows, out) for at, test in enumerate(tests)]
+        elif tests:
+            batches.append(_Batch(first, tests, rows, out))
     problems = Problems.of(trained)
     solution = solve(x, codes, problems, plan)
 
-    def predict(at: int) -> None:
-        out, test, rows = tests[at]
-        span = slice(problems.starts[at], problems.starts[at + 1])
-        used = np.flatnonzero(solution.coefficients[:, span].any(axis=0)) + span.start
-        coefficients = solution.coefficients.take(used[:, None], axis=1)
-        vectors, rho = x[problems.members[used]], solution.rho.take([at], axis=1)
-        groups, targets = np.zeros(len(used), np.int64), np.zeros((1, 1), np.int64)
-        expansion = Expansion(plan.settings, vectors, groups, targets, coefficients, rho)
-        out[:, test] = expansion.values(x[rows])[:, 0]
+    def predict(batch: _Batch) -> None:
+        each = np.arange(len(batch.tests))
+        starts = problems.starts[batch.first : batch.first + len(each) + 1]
+        own_coefficients = solution.coefficients[:, starts[0] : starts[-1]]
+        used = np.flatnonzero(own_coefficients.any(axis=0)) + starts[0]
+        expansion = Expansion(
+            plan.settings,
+            x[problems.members[used]],
+            starts[1:].searchsorted(used, "right"),
+            each[:, None],
+            solution.coefficients.take(used[:, None], axis=1),
+            solution.rho.take(batch.first + each, axis=1),
+        )
+        tested = np.concatenate(batch.tests)
+        own = each.repeat([len(test) for test in batch.tests])
+        found = expansion.values(x[batch.rows[tested]])
+        batch.out[:, tested] = found[:, own, np.arange(len(tested))]
 
-    large = len(problems.members) > _ROWS_WORTH_THREADS * len(tests)
-    with progress("Calibrating", len(tests)) as advance:
-        for _ in (in_threads if large else map)(predict, range(len(tests))):
+    large = len(problems.members) > _ROWS_WORTH_THREADS * len(trained)
+    with progress("Calibrating", len(batches)) as advance:
+        for _ in (in_threads if large else map)(predict, batches):
             advance(1)
     return values
+
+
+class _Batch(NamedTuple):
+    """The problems from `first` on, which are folds of one machine, with their test positions."""
+
+    first: int
+    tests: list[Ints]
+    rows: Ints
+    out: Floats
 
 
 @entry

@@ -37,7 +37,7 @@ _TILES_A_TICKET = 2
 # Our exp and tanh are closer than this to the C library's.
 _DOUBT = 2.0**-47
 # Past this gamma |u|^2, R's expanded distance has lost even the digits of single precision.
-_EXPANSION_LIMIT = 1e9
+EXPANSION_LIMIT = 1e9
 _LARGEST_ENTRY = 1e38
 # Measures are kept for other kernels while that is cheaper than computing them again.
 _SHARED_BYTES_A_FEATURE = 1 << 18
@@ -112,7 +112,7 @@ def load_kernel(gram: Gram, cache: Cache, setting: Any, diagonal: Floats) -> boo
         cache.slot_of[t] = -1
         if not abs(diagonal[t]) < _LARGEST_ENTRY:
             return False
-    expands = setting.kernel == RADIAL and setting.gamma * longest < _EXPANSION_LIMIT
+    expands = setting.kernel == RADIAL and setting.gamma * longest < EXPANSION_LIMIT
     state.measure = EXPANDED_DISTANCE if expands else measure
     state.filled = 0
     if setting.kernel == POLYNOMIAL:  # with coef0 < 0, opposite points give the largest entry
