@@ -142,10 +142,12 @@ def _compared_errors(comparison: Comparison, ax: Any) -> Any:
     )
 
 
-def _compared_rocs(comparison: Comparison, ax: Any) -> Any:
+def _compared_rocs(comparison: Comparison, ax: Any, *, event: Any = None) -> Any:
     rocs, labels = comparison.rocs, list(comparison._records)
     if not rocs:
         raise DiscrimError("No method has a ROC curve: the held-out rows lack a second class.")
+    if event is not None:
+        rocs = {label: comparison._records[label].roc_for(event) for label in rocs}
     panels = []
     for at, name in enumerate(next(iter(rocs.values()))._classes):
         lines = [pictures.roc_curve(roc, at, k, labels.index(k)) for k, roc in rocs.items()]

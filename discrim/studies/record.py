@@ -93,12 +93,16 @@ class Record:
     @cached_property
     def roc(self) -> Roc | None:
         """The pooled curves, unless all the test rows are of one class."""
-        if not np.ptp(self._actual):
-            return None
+        return self.roc_for(None) if np.ptp(self._actual) else None
+
+    def roc_for(self, event: object) -> Roc:
+        """The pooled curve with one of two classes as the event; by default, as `roc`."""
         # Testing a row again adds no case, and so must not narrow DeLong's interval.
         counts = np.full(len(self._actual), self._distinct / len(self._actual))
         classes = self.contest.training.classes.index
-        return roc_of_codes(self._actual, self.probabilities, classes, counts, level=self.level)
+        return roc_of_codes(
+            self._actual, self.probabilities, classes, counts, event=event, level=self.level
+        )
 
     @cached_property
     def figures(self) -> dict[str, float]:

@@ -60,6 +60,20 @@ def test_comparison(response):
         assert not faults(result.plot(kind))
 
 
+def test_comparison_roc_takes_an_event():
+    result = discrim.compare(FORMULA, CLINIC, METHODS, folds=3, seed=1)
+    ax = result.plot("roc", event="no")
+    assert "no against the rest" in ax.get_title()
+    # Exchanging the classes exchanges sensitivity and specificity.
+    usual = lines(result.plot("roc"))
+    assert list(lines(ax)) == list(usual)
+    for label, curve in lines(ax).items():
+        mirrored = 1 - usual[label][::-1, ::-1]
+        np.testing.assert_allclose(curve, mirrored, atol=1e-12)
+    with pytest.raises(discrim.DiscrimError, match="event cannot be 'maybe'"):
+        result.plot("roc", event="maybe")
+
+
 def test_screening_curve():
     sonar = dataset("sonar")
     result = discrim.screening_curve("Class ~ .", sonar, METHODS, sizes=[1, 4, 16], seed=1)
