@@ -228,7 +228,7 @@ class Simulation(Plottable):
         for number, rates in by_class.groupby("class")["mcr"]:
             parts.append((f"class_{number}", f"Rates in class {number}", rates))
         sections = [self._rates_section(table)]
-        sections += [Section(key, title, self._wide(v), formats=_RATES) for key, title, v in parts]
+        sections += [Section(key, title, self._shown(v), formats=_RATES) for key, title, v in parts]
         sections += self._troubles(table)
         return Summary("Simulation study", self._heading(), sections, self._figures)
 
@@ -250,12 +250,15 @@ class Simulation(Plottable):
             if sampler.train_once
             else "Every replication draws a new training set and a new validation set.",
         ]
+        if shared := self._shared:
+            tags = ", ".join(f"{name} = {_spelt(value)}" for name, value in shared.items())
+            lines.insert(1, f"In every scenario: {tags}")
         if self._unfinished:
             lines.append(f"Interrupted, with {len(self._unfinished):,} more in .unfinished.")
         return lines
 
     def _rates_section(self, table: pd.DataFrame) -> Section:
-        wide, largest = self._wide(table["mcr"]), table["se"].max()
+        wide, largest = self._shown(table["mcr"]), table["se"].max()
         bayes = table["bayes_error"].to_numpy()[:: len(self.methods)]
         if not np.isnan(bayes).all():
             wide.insert(wide.shape[1], "Bayes error", bayes, allow_duplicates=True)
@@ -296,14 +299,30 @@ class Simulation(Plottable):
         table = pd.concat([tags.drop(columns=last), sizes, tags[last]], axis=1)
         return table.set_axis(pd.Index(list(self._cells), name="scenario"))
 
+    @property
+    def _tags_identify(self) -> bool:
+        """Whether tags and sizes can stand in for the scenarios' labels."""
+        described = self._described
+        tagged = all(cells.sampler.scenario.tags for cells in self._cells.values())
+        return bool(
+            tagged and described.notna().all(axis=None) and not described.duplicated().any()
+        )
+
+    @property
+    def _shared(self) -> dict[str, Any]:
+        """The tags and sizes that a report states once, since they tell no rows apart."""
+        if len(self._cells) < 2 or not self._tags_identify:
+            return {}
+        return {name: v.iloc[0] for name, v in self._described.items() if v.nunique() == 1}
+
+    def _shown(self, values: pd.Series) -> pd.DataFrame:
+        return self._wide(values).droplevel(list(self._shared))
+
     def _wide(self, values: pd.Series) -> pd.DataFrame:
         described = self._described
         methods = values.index.unique("method").rename(None)
         wide = values.unstack("method").reindex(index=described.index, columns=methods)
-        tagged = all(cells.sampler.scenario.tags for cells in self._cells.values())
-        if tagged and described.notna().all(axis=None) and not described.duplicated().any():
-            return wide.set_axis(pd.MultiIndex.from_frame(described))
-        return wide
+        return wide.set_axis(pd.MultiIndex.from_frame(described)) if self._tags_identify else wide
 
 
 def _estimate(values: Floats) -> tuple[float, float, float]:

@@ -116,8 +116,21 @@ def test_the_layouts_follow_the_tags():
     assert study.curves("n").set_index("panel")["n"]["d = 2"].tolist() == [70, 200] * 2
     assert "Bayes error" in repr(study)
     summary = study.summary()
-    same(summary.tables["se"], study.pivot("se"))
+    same(summary.tables["se"], study.pivot("se").droplevel(["family", "p"]))
     assert f"{rate:.4f}" in summary.to_markdown()
+
+
+def test_a_report_states_shared_tags_once():
+    scenarios = salazar_scenarios("poisson", d=[3, 5], sizes=[(20, 50)])
+    study = simulate(scenarios, ["lda"], 2, seed=1)
+    for text in (repr(study), str(study.summary())):
+        assert "In every scenario: family = poisson, p = 1, n1 = 20, n2 = 50\n" in text
+        assert text.count("poisson") == 1
+    assert study.summary().tables["mcr"]["lda"].to_dict() == {
+        d: study.rates.loc[label, "lda"].mean() for d, label in zip((3, 5), scenarios, strict=True)
+    }
+    alone = simulate(dict([scenarios.popitem()]), ["lda"], 2, seed=1)
+    assert repr(alone).count("poisson") == 1
 
 
 def test_lda_reaches_the_bayes_error_with_many_rows():
