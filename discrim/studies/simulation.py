@@ -175,20 +175,25 @@ class Simulation(Plottable):
         """The rates against `x`, in order for drawing: a tag (by default the last), or "n" rows.
 
         A `panel` holds the scenarios that differ in `x` alone, and has a curve for each `method`.
+        "scenario" gives one panel along the labels: the default if only they tell scenarios apart.
         """
         described = self._described
         tags = [name for name in described if not is_column(name)]
-        x = (tags[-1] if tags else "n") if x is None else x
-        check_choice("x", x, dict.fromkeys([*tags, "n"]))
+        totals = [sum(cells.sampler.scenario.sizes) for cells in self._cells.values()]
+        if x is None:
+            alike = described.duplicated().any() if tags else len(set(totals)) < len(totals)
+            x = "scenario" if alike else tags[-1] if tags else "n"
+        check_choice("x", x, dict.fromkeys([*tags, "n", "scenario"]))
         table = self.table.reset_index()
-        if x == "n":
-            totals = [sum(cells.sampler.scenario.sizes) for cells in self._cells.values()]
+        if x == "scenario":
+            described = described.index.to_frame()
+        elif x == "n":
             described = described[tags].assign(n=described.get("n", totals))
             table["n"] = described["n"].repeat(len(self.methods)).array
         if described.duplicated().any():
             raise DiscrimError(
                 "Some scenarios agree in their tags and size, so no curve tells them apart. Give "
-                "each Scenario tags=, such as {'d': 0.5}."
+                "each Scenario tags=, such as {'d': 0.5}, or use x='scenario'."
             )
         others = described.drop(columns=x)
         naming = [n for n in others if is_column(n) or others[n].nunique(dropna=False) > 1]

@@ -121,6 +121,17 @@ def test_simulation_panels_show_the_bayes_error():
         result.plot(where={"n1": 30})
 
 
+@pytest.mark.parametrize("labels", [("far apart", "close", "between"), (3, 1, 2)])
+def test_scenarios_without_tags_are_drawn_by_label(labels):
+    gaps = dict(zip(labels, (3, 1, 2), strict=True))
+    scenarios = {k: discrim.Scenario([norm(0, 1), norm(d, 1)], sizes=10) for k, d in gaps.items()}
+    ax = discrim.simulate(scenarios, METHODS, replications=3, seed=1, n_jobs=1).plot()
+    order = ticks(ax, "x") if isinstance(labels[0], str) else sorted(labels)
+    bayes = lines(ax, "reference")["Bayes error"][:, 1]
+    np.testing.assert_allclose(bayes, [norm.cdf(-gaps[k] / 2) for k in order], atol=1e-6)
+    assert not faults(ax)
+
+
 def test_a_long_heading_keeps_each_tag_with_its_value():
     scenarios = discrim.salazar_scenarios(["normal", "poisson"], sizes=[(50, 50)])
     panels = discrim.simulate(scenarios, ["lda"], replications=2, seed=1, n_jobs=1).plot()

@@ -263,4 +263,4 @@ def test_bad_questions_to_a_result(study):
     with pytest.raises(DiscrimError, match="Did you mean 'mcr'"):
         study.pivot("MCR")
     with pytest.raises(DiscrimError, match="tags="):
-        simulate(dict.fromkeys("ab", SCENARIOS["three"]), ["lda"], 1, seed=1).curves()
+        simulate(dict.fromkeys("ab", SCENARIOS["three"]), ["lda"], 1, seed=1).curves("n")
