@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -45,6 +45,12 @@ def read_contenders(methods: Any) -> list[Contender]:
     """
     if methods is None:
         methods = _DEFAULT_METHODS
+    given = methods.values() if isinstance(methods, Mapping) else methods
+    if any(isinstance(e, Fit) for e in (given if isinstance(given, Collection) else [given])):
+        raise DiscrimError(
+            "methods takes names and options, not fits, since a study fits each method to its own "
+            f"training rows. Give a list of names, or a dict such as {_EXAMPLE}."
+        )
     if isinstance(methods, list | tuple) and all(isinstance(name, str) for name in methods):
         if repeated := {name: None for name in methods if methods.count(name) > 1}:
             raise DiscrimError(

@@ -23,6 +23,13 @@ def test_an_entry_runs_as_tune_does_and_ignores_later_edits():
     assert fit.parameters == tuned.best_fit.parameters
 
 
+def test_a_fit_among_the_methods_gets_a_short_answer():
+    fit = discrim.discriminate("Species ~ .", discrim.data.load("iris"))
+    for methods in (fit, [fit, "qda"], {"mine": fit}):
+        with pytest.raises(DiscrimError, match=r"\Amethods takes names and options, not fits.*\Z"):
+            read_contenders(methods)
+
+
 @pytest.mark.parametrize(
     ("methods", "message"),
     [
