@@ -16,7 +16,8 @@ from discrim.report.summary import Section
 if TYPE_CHECKING:
     from discrim.inference.canonical import Canonical
 
-_ROWS_IN_SHORT_SUMMARY = 15
+# A default summary shows no more of a table that has a row for each variable.
+SHORT_ROWS = 15
 _MOST_VARIABLES_IN_MATRICES = 64
 _TEST_FORMATS = (
     dict.fromkeys(["chi2", "f", "t2"], ".3f")
@@ -41,7 +42,7 @@ def canonical_sections(canonical: Canonical, full: bool) -> list[Section]:
         parts = [*_groups(canonical), *_tests(canonical), *_functions(canonical, full)]
     else:
         parts = _functions(canonical, full)
-        parts = [replace(part, most_rows=_ROWS_IN_SHORT_SUMMARY) for part in parts]
+        parts = [replace(part, most_rows=SHORT_ROWS) for part in parts]
     return _without_repeated_reasons(parts)
 
 
@@ -159,7 +160,7 @@ def _functions(canonical: Canonical, full: bool) -> list[Section]:
 
     def standardized() -> pd.DataFrame:
         table = canonical.standardized_coefficients
-        return table if full or len(table) <= _ROWS_IN_SHORT_SUMMARY else _by_size(table)
+        return table if full or len(table) <= SHORT_ROWS else _by_size(table)
 
     tested = "" if full else "; Bartlett's sequential tests"
     overview = _section(

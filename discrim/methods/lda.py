@@ -12,10 +12,11 @@ import pandas as pd
 
 from discrim.arrays import Floats
 from discrim.errors import DiscrimError, warn
+from discrim.inference.canonical_sections import SHORT_ROWS
 from discrim.methods.classical import ClassicalFit, ClassicalOptions
 from discrim.methods.degeneracy import warn_of_collinear
 from discrim.methods.lazy import lazy_on_dask
-from discrim.methods.normal import SHORT_ROWS, PriorOption
+from discrim.methods.normal import PriorOption
 from discrim.options import check_choice, check_number, read_options
 from discrim.plots.kinds import Kinds
 from discrim.random import RRandom

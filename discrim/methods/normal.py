@@ -15,6 +15,7 @@ import pandas as pd
 from discrim.arrays import Floats, Ints, Mask
 from discrim.errors import DiscrimError
 from discrim.formula.blueprint import Predictors
+from discrim.inference.canonical_sections import SHORT_ROWS
 from discrim.methods.analysis import Analysis, Traits
 from discrim.methods.base import LINEAR_CODING, Fit, HeldOut
 from discrim.methods.degeneracy import refuse_extreme_units, warn_of_constant
@@ -28,9 +29,6 @@ from discrim.solvers.scatter import Scatter, group_scatters, pool, pooled_scatte
 
 if TYPE_CHECKING:
     from discrim.inference.canonical import Canonical
-
-# A default summary shows no more of a table that has a row for each variable.
-SHORT_ROWS = 15
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,7 @@ from __future__ import annotations
 import os
 
 from discrim.options import check_number
-from discrim.random.stream import RRandom
-
-_LARGEST_SEED = 2**31 - 1
+from discrim.random.stream import LARGEST_INTEGER, RRandom
 
 
 def read_seed(seed: int | RRandom | None) -> int | RRandom:
@@ -15,8 +13,8 @@ def read_seed(seed: int | RRandom | None) -> int | RRandom:
     if isinstance(seed, RRandom):
         return seed.copy()
     if seed is None:
-        return int.from_bytes(os.urandom(4)) % _LARGEST_SEED
-    check_number("seed", seed, whole=True, at_least=-_LARGEST_SEED, at_most=_LARGEST_SEED)
+        return int.from_bytes(os.urandom(4)) % LARGEST_INTEGER
+    check_number("seed", seed, whole=True, at_least=-LARGEST_INTEGER, at_most=LARGEST_INTEGER)
     return int(seed)
 
 

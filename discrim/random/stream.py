@@ -17,7 +17,8 @@ from discrim.random.twister import State, generator_at, seeded, state_of, unifor
 
 Drawn = TypeVar("Drawn")
 
-_LARGEST_INTEGER = 2**31 - 1
+# R's .Machine$integer.max, which bounds seeds and counts.
+LARGEST_INTEGER = 2**31 - 1
 _LARGEST_POPULATION = 4_500_000_000_000_000
 # The first entry of .Random.seed: Mersenne Twister, normals by inversion, and the sampler.
 _KIND_CODES = {"Rejection": 10403, "Rounding": 403}
@@ -49,9 +50,9 @@ class RRandom:
 
     def __init__(self, seed: int, sample_kind: str = "Rejection") -> None:
         # The usual arguments skip the full checks, since every fit makes a stream.
-        if type(seed) is not int or abs(seed) > _LARGEST_INTEGER:
+        if type(seed) is not int or abs(seed) > LARGEST_INTEGER:
             check_number(
-                "seed", seed, at_least=-_LARGEST_INTEGER, at_most=_LARGEST_INTEGER, whole=True
+                "seed", seed, at_least=-LARGEST_INTEGER, at_most=LARGEST_INTEGER, whole=True
             )
         if sample_kind != "Rejection":
             check_choice("sample_kind", sample_kind, _KIND_CODES)
@@ -144,7 +145,7 @@ class RRandom:
         from discrim.random.binomial import binomials
 
         n = _count("n", n)
-        trials = _parameter("size", size, n, at_least=0, below=_LARGEST_INTEGER, whole=True)
+        trials = _parameter("size", size, n, at_least=0, below=LARGEST_INTEGER, whole=True)
         return self._draw(binomials, n, trials, _parameter("prob", prob, n, at_least=0, at_most=1))
 
     def sample(
@@ -208,7 +209,7 @@ class RRandom:
         return values
 
 
-def _count(name: str, value: Any, most: int = _LARGEST_INTEGER) -> int:
+def _count(name: str, value: Any, most: int = LARGEST_INTEGER) -> int:
     check_number(name, value, at_least=0, at_most=most, whole=True)
     return int(value)
 

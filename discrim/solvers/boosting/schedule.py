@@ -8,13 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from discrim.arrays import Floats, Ints
-from discrim.random import RRandom
+from discrim.random.stream import LARGEST_INTEGER, RRandom
 from discrim.runtime.progress import progress
 from discrim.runtime.threads import in_threads
 from discrim.solvers.blocks import Rows
 from discrim.solvers.boosting.run import Boosted, Plan, Run
-
-_LARGEST_SEED = 2**31 - 1
 
 
 class Folds(NamedTuple):
@@ -30,7 +28,7 @@ class Folds(NamedTuple):
         for stratum in np.unique(strata):
             rows = np.flatnonzero(strata == stratum)
             of_row[rows] = rng.sample(len(rows)) % n_folds
-        seeds = rng.runif(n_folds, -_LARGEST_SEED, _LARGEST_SEED + 1)
+        seeds = rng.runif(n_folds, -LARGEST_INTEGER, LARGEST_INTEGER + 1)
         return cls(of_row, seeds.astype(np.int64))
 
 
