@@ -222,7 +222,7 @@ def _diagnostics(fit: BinaryLogitFit, tolerance: float) -> list[Check]:
         return fit.residuals(kind) if weights is None else fit.residuals(kind)[weights > 0]
 
     def errors(scale: str) -> Any:
-        return fit.predict_with_se(scale=scale)["std_error"]
+        return fit.predict_with_se(type=scale)["std_error"]
 
     # A residual of a row that is fitted exactly is the root of a rounding error.
     rooted = partial(Check, tolerance=max(tolerance, 1e-6), scale=1)

@@ -51,6 +51,8 @@ def test_under_separation_finite_coefficients_keep_their_intervals():
         (lambda: logit().predict(threshold=2), "threshold must be"),
         (lambda: logit().confint(95), "level must be"),
         (lambda: logit().drop1("sight"), "no term 'sight'"),
+        (lambda: logit().drop1("~ age + sight"), "no term 'sight'"),
+        (lambda: logit().drop1(1), "no term 1"),
         (lambda: logit().residuals("partial"), "kind cannot be"),
         (lambda: logit().anova(logit("ill ~ age")), "different rows"),
         (lambda: logit().anova(logit("smoker ~ age + site")), "different responses"),
@@ -67,6 +69,27 @@ def test_under_separation_finite_coefficients_keep_their_intervals():
 def test_mistakes_are_explained(attempt, message):
     with pytest.raises(DiscrimError, match=message):
         attempt()
+
+
+@pytest.mark.parametrize(
+    ("scope", "smaller"),
+    [
+        ("~ smoker + site:age", {"smoker": "age * site", "age:site": "age + site + smoker"}),
+        ("~ . - age * site", {"smoker": "age * site"}),
+    ],
+)
+def test_drop1_takes_its_scope_as_a_formula(scope, smaller):
+    data = dataset("clinic").dropna()
+    table = logit("ill ~ age * site + smoker", data).drop1(scope).iloc[1:]
+    expected = {term: logit(f"ill ~ {rest}", data).deviance for term, rest in smaller.items()}
+    assert table["deviance"].to_dict() == pytest.approx(expected, rel=1e-9)
+
+
+def test_the_null_model_explains_exactly_nothing():
+    penguins = discrim.data.load("penguins").dropna()
+    for response in ("sex", "island"):
+        shares = logit(f"{response} ~ 1", penguins).r_squared
+        assert list(map(str, shares)) == ["0.0"] * 3
 
 
 def test_threshold_moves_the_labels():

@@ -248,8 +248,8 @@ def test_a_partitioned_fit_predicts_anything_and_pickles(clinic):
 @pytest.mark.parametrize("response", ["ill", "stage"])
 def test_standard_errors_of_predictions_are_lazy(clinic, response):
     fit, expected = both(f"{response} ~ age", clinic, "logit")
-    ours = fit.predict_with_se(scale="response").compute()
-    assert_close(ours, expected.predict_with_se(scale="response"))
+    ours = fit.predict_with_se(type="response").compute()
+    assert_close(ours, expected.predict_with_se(type="response"))
 
 
 def test_only_the_columns_of_the_model_are_read(clinic):

@@ -53,16 +53,16 @@ class BinaryLogitFit(LogitFit):
     # ---- Prediction ---------------------------------------------------------------------------
 
     @lazy_on_dask
-    def predict_with_se(self, newdata: Any = None, scale: str = "link") -> pd.DataFrame:
+    def predict_with_se(self, newdata: Any = None, type: str = "link") -> pd.DataFrame:
         """`estimate` and `std_error` of the linear predictor, or of the event's probability.
 
-        `scale` is "link" or "response", like `type` in R's ``predict(se.fit = TRUE)``.
+        `type` is "link" or "response", as in R's ``predict(se.fit = TRUE)``.
         """
-        check_choice("scale", scale, ("link", "response"))
+        check_choice("type", type, ("link", "response"))
 
         def compute(rows: Predictors) -> Floats:
             eta, error = self._eta(rows), np.sqrt(self._variances(rows.x))
-            value, slope = (eta, 1.0) if scale == "link" else self._model.link.inverse(eta)
+            value, slope = (eta, 1.0) if type == "link" else self._model.link.inverse(eta)
             return np.column_stack([value, slope * error])
 
         values, index = self._for_rows(newdata, compute)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -45,23 +45,32 @@ def deletions(fit: LogitFit, scope: str | Sequence[str] | None) -> pd.DataFrame:
     """Leave out each term of `scope`, or each that no other term contains."""
     blueprint = fit._training.blueprint
     labels = [term.label for term in blueprint.terms]
-    if scope is None:
-        parts = [set(term.variables) for term in blueprint.terms]
-        scope = [
-            at for at, own in zip(labels, parts, strict=True) if not any(own < p for p in parts)
-        ]
-    scope = [scope] if isinstance(scope, str) else list(scope)
-    for label in scope:
-        if label not in labels:
-            raise DiscrimError(f"The model has no term {label!r}. {suggestion(label, labels)}")
+    scope = _terms_to_drop(fit, scope)
     steps = [np.flatnonzero(blueprint.assign != labels.index(label) + 1) for label in scope]
     deviance, df_residual = np.array([(fit.deviance, fit.df_residual), *_refitted(fit, steps)]).T
     df, rise = df_residual - fit.df_residual, deviance - fit.deviance
     aic = fit.aic + rise - 2 * df
-    lrt = np.maximum(_without_rounding(rise, deviance), 0)
+    lrt = np.maximum(without_rounding(rise, deviance), 0)
     df[0] = lrt[0] = np.nan
     columns = {"df": df, "deviance": deviance, "aic": aic, "lrt": lrt, "p": _p_values(lrt, df)}
     return pd.DataFrame(columns, index=["<none>", *scope])
+
+
+def _terms_to_drop(fit: LogitFit, scope: Any) -> list[str]:
+    labels = {frozenset(term.variables): term.label for term in fit._training.blueprint.terms}
+    if scope is None:
+        return [label for own, label in labels.items() if not any(own < other for other in labels)]
+    known = list(labels.values())
+    if isinstance(scope, str) and scope not in known and "~" in scope:
+        analysis = fit._analysis
+        dot = analysis._dot_columns(analysis.table)
+        terms = analysis.formula.updated(scope, dot).expanded(dot).terms
+        scope = [labels.get(frozenset(term), ":".join(term)) for term in terms]
+    named = list(scope) if isinstance(scope, Iterable) and not isinstance(scope, str) else [scope]
+    for label in named:
+        if not isinstance(label, str) or label not in known:
+            raise DiscrimError(f"The model has no term {label!r}. {suggestion(label, known)}")
+    return named
 
 
 def _refitted(fit: LogitFit, steps: Sequence[Ints]) -> list[tuple[float, int]]:
@@ -80,7 +89,7 @@ def _refitted(fit: LogitFit, steps: Sequence[Ints]) -> list[tuple[float, int]]:
 def _changes(models: Sequence[tuple[float, int]], labels: Sequence[str]) -> pd.DataFrame:
     deviance, df_residual = np.array(models).T
     df, fall = -np.diff(df_residual, prepend=np.nan), -np.diff(deviance, prepend=np.nan)
-    fall = _without_rounding(fall, deviance)
+    fall = without_rounding(fall, deviance)
     columns = {
         "df": df + 0.0,
         "deviance": fall,
@@ -91,7 +100,8 @@ def _changes(models: Sequence[tuple[float, int]], labels: Sequence[str]) -> pd.D
     return pd.DataFrame(columns, index=labels)
 
 
-def _without_rounding(change: Floats, deviance: Floats) -> Floats:
+def without_rounding(change: Floats | float, deviance: Floats | float) -> Floats:
+    """A change in deviance, or 0 where it is only the rounding of the two deviances."""
     return np.where(np.abs(change) <= 1e-13 * deviance, 0, change)
 
 

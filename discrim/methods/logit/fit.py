@@ -183,7 +183,8 @@ class LogitFit(Fit):
     def r_squared(self) -> pd.Series:
         """`mcfadden`, `cox_snell` and `nagelkerke`, from the likelihood of the single trials."""
         null = self.null_deviance + self._model.saturated_deviance()
-        gain, n = self.null_deviance - self.deviance, self._model.totals.sum()
+        gain = deviance.without_rounding(self.null_deviance - self.deviance, self.deviance)
+        n = self._model.totals.sum()
         with np.errstate(all="ignore"):
             cox_snell, most = -np.expm1(-np.array([gain, null]) / n)
             values = [np.divide(gain, null), cox_snell, cox_snell / most]
@@ -200,7 +201,8 @@ class LogitFit(Fit):
     def drop1(self, scope: str | Sequence[str] | None = None, **unknown: Any) -> pd.DataFrame:
         """The likelihood-ratio test of leaving out each term: `df`, `deviance`, `aic`, `lrt`, `p`.
 
-        By default a term is not left out while an interaction contains it.
+        `scope` names the terms, in a list or as a formula such as ``"~ age + race"``. By default
+        it is every term that no interaction contains.
         """
         refuse_unknown(unknown, self.drop1)
         return deviance.deletions(self, scope)

@@ -50,17 +50,17 @@ class MultinomialLogitFit(LogitFit):
         ) - self.predict_proba()
 
     @lazy_on_dask
-    def predict_with_se(self, newdata: Any = None, scale: str = "link") -> pd.DataFrame:
+    def predict_with_se(self, newdata: Any = None, type: str = "link") -> pd.DataFrame:
         """`estimate` and `std_error`, each with a column a class.
 
         On the "link" scale they are the log odds against the reference; on the "response" scale,
         the probabilities.
         """
-        check_choice("scale", scale, ("link", "response"))
-        compute = self._link_scale if scale == "link" else self._response_scale
+        check_choice("type", type, ("link", "response"))
+        compute = self._link_scale if type == "link" else self._response_scale
         basis = self._estimate.start.basis
         values, index = self._for_rows(newdata, lambda rows: basis.apply(compute, rows.x).T)
-        classes = self._others if scale == "link" else self._training.classes.index
+        classes = self._others if type == "link" else self._training.classes.index
         columns = pd.MultiIndex.from_product([["estimate", "std_error"], classes])
         return pd.DataFrame(values, index=index, columns=columns)
 
