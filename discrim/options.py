@@ -44,6 +44,7 @@ _OTHER_SPELLINGS = {
     "tol": "tolerance",
     "method": "rule",
     "type": "kind",
+    "gbm": "gtb",
     "glm": "logit",
     "multinom": "logit",
     "balanced": "inverse",

@@ -14,6 +14,7 @@ from discrim.inference.box_m import box_test, rank_and_log_ratio
 from discrim.inference.canonical_sections import canonical_sections
 from discrim.inference.groups import Groups
 from discrim.inference.manova import manova_table, pairwise_table, ratio, sequential_tests
+from discrim.options import check_flag
 from discrim.random import RRandom
 from discrim.report.summary import Section, Summary
 from discrim.solvers.lda import TOLERANCE, Axes, discriminant_axes
@@ -202,6 +203,7 @@ class Canonical(Groups):
 
     def sections(self, full: bool = False) -> list[Section]:
         """The tables in reading order, with the reason in place of any that cannot be computed."""
+        check_flag("full", full)
         return canonical_sections(self, full)
 
     def summary(self, full: bool = False) -> Summary:

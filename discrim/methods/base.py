@@ -24,7 +24,7 @@ from discrim.methods.classes import Classes
 from discrim.methods.lazy import lazy_on_dask
 from discrim.methods.response import Response, match_response
 from discrim.methods.training import Training, as_cases
-from discrim.options import NoOptions, read_options
+from discrim.options import NoOptions, check_flag, read_options
 from discrim.plots.kinds import Kinds, Plottable
 from discrim.random import RRandom
 from discrim.random.seeds import read_seed
@@ -66,7 +66,9 @@ class Fit(ABC, Plottable):
         self._analysis = analysis
         self._training = training
         self._options = options
+        fresh = rng.initial_seed is not None  # a stream that has moved has no short spelling
         self._learn(rng)
+        self._shows_seed = fresh and rng.initial_seed is None
         self._frozen = True
 
     # ---- Hooks for a method -------------------------------------------------------------------
@@ -302,6 +304,7 @@ class Fit(ABC, Plottable):
 
     def summary(self, full: bool = False) -> Summary:
         """The report, for a terminal, a notebook, HTML, Markdown or LaTeX. `full` adds the rest."""
+        check_flag("full", full)
         heading = [f"Formula: {self.formula}", self._rows_line()]
         heading += [_SEARCHED] * (self._origin is not None)
         heading += [f"Warning: {warning}" for warning in self._warnings]
@@ -329,13 +332,18 @@ class Fit(ABC, Plottable):
         return "\n".join(lines)
 
     def _call(self) -> str:
+        """The call that repeats this fit, with ``...`` for what is too long to show."""
         analysis = self._analysis
-        given = {
+        shared: dict[str, Any] = {
             "method": self.method,
-            **({"subset": analysis.subset_text} if analysis.subset_text else {}),
-            **({"weights": analysis.weights_column} if analysis.weights_column else {}),
-            **analysis.options,
+            "subset": analysis.subset_text or (None if analysis.subset is None else ...),
+            "weights": analysis.weights_column or (None if analysis.weights is None else ...),
+            "contrasts": analysis.contrasts,
         }
+        given = {name: value for name, value in shared.items() if value is not None}
+        given |= analysis.options
+        if self._shows_seed:
+            given["seed"] = analysis.seed
         arguments = [f"{name}={_brief(value)}" for name, value in given.items()]
         return f"discriminate({self.formula!r}, data, {', '.join(arguments)})"
 
@@ -364,4 +372,4 @@ class Fit(ABC, Plottable):
 
 def _brief(value: Any) -> str:
     text = repr(value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
-    return text if len(text) <= 80 and "\n" not in text else "..."
+    return text if value is not ... and len(text) <= 80 and "\n" not in text else "..."

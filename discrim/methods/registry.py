@@ -5,6 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from discrim.errors import DiscrimError
 from discrim.options import check_choice
 
 if TYPE_CHECKING:
@@ -21,9 +22,14 @@ METHODS = {
 }
 # These reach their rows only through `RowSource.total`, so they can fit a Dask frame.
 BY_PARTITION = ("lda", "qda", "rda", "logit")
+_METHODS_IN_MASS = ("moment", "mle", "mve", "t")
 
 
 def fit_class(method: str) -> type[Fit]:
     """The result class of a method, which also knows how to fit it."""
+    if isinstance(method, str) and method in _METHODS_IN_MASS:
+        raise DiscrimError(
+            f"MASS's method={method!r} is called estimator= here, with method='lda' or 'qda'."
+        )
     check_choice("method", method, METHODS)
     return getattr(import_module(f"discrim.methods.{method}"), METHODS[method])

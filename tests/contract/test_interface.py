@@ -136,3 +136,46 @@ def test_tied_correlations_keep_the_order_of_the_formula(complete):
     model = discrim.discriminate("ill ~ age + dose.mg + site + smoker + visits", complete)
     between = model.summary(full=True).tables["between_structure"]
     assert between.index.tolist() == model.means.columns.tolist()
+
+
+def printed_call(model):
+    return str(model).splitlines()[1]
+
+
+@pytest.mark.parametrize("seed", [None, discrim.RRandom(2, "Rounding")])
+@pytest.mark.parametrize(
+    ("owner", "options", "is_random"),
+    [("gtb", {}, True), ("svm", {"cross": 3}, True), ("svm", {}, False), ("logit", {}, False)],
+)
+def test_the_printed_call_repeats_the_fit(complete, owner, options, is_random, seed):
+    options = {**options, "seed": seed and seed.copy(), "contrasts": {"site": "contr.sum"}}
+    if owner == "gtb":
+        del options["contrasts"]
+    model = discrim.discriminate("ill ~ age + site", complete, owner, **options)
+    names = {"discriminate": discrim.discriminate, "RRandom": discrim.RRandom, "data": complete}
+    assert str(eval(printed_call(model), names).summary(full=True)) == str(model.summary(full=True))
+    assert ("seed=" in printed_call(model)) == is_random
+
+
+def test_the_printed_call_owns_up_to_rows_it_cannot_show(complete):
+    model = discrim.discriminate(
+        "ill ~ age", complete, subset=range(50), weights=np.ones(len(complete))
+    )
+    assert printed_call(model).endswith("method='lda', subset=..., weights=...)")
+
+
+def test_a_design_that_borrows_the_frame_fits_like_a_copy_and_outlasts_edits(fit, one_setting):
+    rng = np.random.default_rng(1)
+    y = np.arange(10_000) % 2
+    x = rng.normal(size=(len(y), 2)) + 4 * y[:, None]
+    frame = pd.DataFrame(x, columns=["a", "b"]).assign(y=y)
+    apart = pd.DataFrame({"b": x[:, 1], "y": y, "a": x[:, 0]})
+    options = {name: values[0] for name, values in one_setting.items()}
+    model, expected = (fit("y ~ a + b", data, **options) for data in (frame, apart))
+    frame.iloc[:5_000, 0] = 0.0
+    frame.loc[:, "b"] = 1.0
+    for same in (model, pickle.loads(pickle.dumps(model)), model.update()):
+        assert_series_equal(same.predict(), expected.predict())
+        assert same.wilks_lambda == pytest.approx(expected.wilks_lambda, rel=1e-12)
+    ours, theirs = (discrim.cross_validate(each, 2, seed=1) for each in (model, expected))
+    assert ours.error_rate == theirs.error_rate

@@ -21,6 +21,7 @@ from discrim.methods.svm import output
 from discrim.methods.svm.columns import learn_columns
 from discrim.methods.svm.options import SvmOptions, default_grid, make_plan
 from discrim.methods.training import Training
+from discrim.options import check_flag
 from discrim.plots.kinds import Kinds
 from discrim.random import RRandom
 from discrim.report.summary import Section
@@ -239,6 +240,7 @@ class SvmFit(Fit):
             By default the weights apply to the data in their own units. True gives those of the
             scaled columns, as R's ``coef`` does.
         """
+        check_flag("scaled", scaled)
         if self.kernel != "linear":
             raise DiscrimError(
                 f"Only a linear kernel has weights, and this one is {self.kernel}. "
