@@ -29,7 +29,7 @@ def fit_class(method: str) -> type[Fit]:
     """The result class of a method, which also knows how to fit it."""
     if isinstance(method, str) and method in _METHODS_IN_MASS:
         raise DiscrimError(
-            f"MASS's method={method!r} is called estimator= here, with method='lda' or 'qda'."
+            f"{method!r} is an estimator, not a method. Give estimator={method!r} to lda or qda."
         )
     check_choice("method", method, METHODS)
     return getattr(import_module(f"discrim.methods.{method}"), METHODS[method])

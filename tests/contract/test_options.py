@@ -124,7 +124,7 @@ def test_an_index_names_rows_by_label(fit, clinic):
         ("lda", {"prior": [[1], [1, 2]]}, "prior for 'no' must be a number"),
         ("lda", {"prior": {"no": 0.5, "Yes": 0.5}.values()}, "Give a list or a dict"),
         ("lda", {"costs": [[0, [1]], [1, 0]]}, "must be a number"),
-        ("mle", {}, "called estimator="),
+        ("mle", {}, "Give estimator='mle'"),
         ("gbm", {}, "Did you mean 'gtb'"),
         ("svm", {"scale": [[1], [1, 2]]}, "True or False"),
         ("logit", {"reference": np.array(["no", "Yes"])}, "must name one class"),
