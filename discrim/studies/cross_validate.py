@@ -125,12 +125,13 @@ class CrossValidation(Plottable):
         return [str(warning) for warning in self._warnings]
 
     def summary(self) -> Summary:
-        """The report, with the rates by class and by split."""
+        """The report, with the rates by class and, unless each holds out one row, by split."""
         sections = [
             self.confusion.section("confusion", "Held-out classification"),
             Section("by_class", "By class", self.confusion.by_class),
-            Section("fold_errors", "By split", self.fold_errors.to_frame()),
         ]
+        if any(len(split.test) > 1 for split in self._splits):
+            sections.append(Section("fold_errors", "By split", self.fold_errors.to_frame()))
         heading = [*self._heading, *(f"Warning: {warning}" for warning in self._warnings)]
         return Summary(f"Cross-validation of {self._fit.method}", heading, sections, self._figures)
 

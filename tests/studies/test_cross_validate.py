@@ -181,3 +181,10 @@ def test_the_result_keeps_its_seed_and_pickles(clinic):
         held.sampling = ""
     with pytest.raises(DiscrimError, match="best_fit"):
         cross_validate(held)
+
+
+def test_a_leave_one_out_report_lists_no_splits():
+    held = cross_validate(discriminate("Species ~ .", dataset("iris")), "loo")
+    assert set(held.summary().tables) == {"confusion", "by_class"}
+    # The errors of MASS::lda(Species ~ ., iris, CV = TRUE), less one.
+    assert np.flatnonzero(held.fold_errors).tolist() == [70, 83, 133]
