@@ -12,6 +12,7 @@ import pandas as pd
 
 from discrim.compat import rcode
 from discrim.compat.checks import Check, Proof
+from discrim.compat.normal import VARIES
 from discrim.compat.rcode import Code
 from discrim.compat.setup import Setup
 from discrim.errors import DiscrimError
@@ -102,6 +103,7 @@ def _design_lines(fit: Fit, setup: Setup) -> list[str]:
     lines = [
         "",
         "# The canonical analysis, on the complete rows",
+        VARIES,
         *linear.frame("can_frame"),
         f"can_x <- {design}",
     ]
@@ -121,7 +123,7 @@ def _design_lines(fit: Fit, setup: Setup) -> list[str]:
 
 def _axes(canonical: Canonical) -> tuple[list[str], list[Entry]]:
     lines = [
-        "can_x <- can_x[, apply(can_x, 2, function(x) any(x != x[1])), drop = FALSE]",
+        "can_x <- can_x[, apply(can_x, 2, varies), drop = FALSE]",
         "can_g <- droplevels(can_g); can_n <- c(table(can_g)); can_df <- sum(can_n - 1)",
         "can_means <- function(x) apply(x, 2, tapply, can_g, mean)",
         "can_fitted <- function(x) can_means(x)[can_g, , drop = FALSE]",
@@ -267,7 +269,7 @@ def _box_m(canonical: Canonical) -> tuple[list[str], list[Entry]]:
 def _weighted(canonical: Canonical) -> tuple[list[str], list[Entry]]:
     eigenvalues, coefficients = canonical.eigenvalues, canonical.coefficients
     lines = [
-        "can_x <- can_x[, apply(can_x, 2, function(x) var(x[can_w > 0]) > 0), drop = FALSE]",
+        "can_x <- can_x[, apply(can_x, 2, function(x) varies(x[can_w > 0])), drop = FALSE]",
         "can_z <- scale(can_x, colSums(can_w * can_x) / sum(can_w), FALSE)",
         "can_lm <- lm(can_z ~ can_g, weights = can_w); can_df <- sum(can_w) - can_lm$rank",
         "can_r <- sqrt(can_w / can_df) * as.matrix(resid(can_lm))",

@@ -163,7 +163,7 @@ def _predictions(fit: GtbFit, n_trees: int) -> Proof:
     names, two_classes = list(fit._training.blueprint.columns), len(fit.classes) == 2
     predicted = f"predict(fit, frame, n.trees = {n_trees}"
     influence = f"prop.table(relative.influence(fit, {n_trees})[1:{len(names)}])"
-    first = int(constant_columns(fit._training.x).argmin())  # that varies
+    first = int(constant_columns(fit._training.x, within=0).argmin())  # that varies
     grid = f"plot(fit, {first + 1}, n.trees = {n_trees}, return.grid = TRUE)"
 
     def influences() -> Any:

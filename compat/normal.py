@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from discrim.arrays import LAST_BITS
 from discrim.compat import rcode
 from discrim.compat.checks import Check, Proof
 from discrim.compat.rcode import Code
@@ -16,6 +17,7 @@ from discrim.methods.normal import NormalFit
 TOLERANCE = 1e-9
 # Beyond this ratio of mean to spread, storing a mean costs digits that the tolerance asks for.
 LARGE_OFFSET = 1e5
+VARIES = f"varies <- function(v) diff(range(v)) > {LAST_BITS} * abs(v[1])"
 
 
 def design(fit: NormalFit, setup: Setup) -> Proof:
@@ -31,7 +33,7 @@ def design(fit: NormalFit, setup: Setup) -> Proof:
     ]
     if fit._kept is None:
         return Proof(lines=lines)
-    lines.append("x <- x[, apply(x, 2, function(v) diff(range(v[freq > 0])) > 0), drop = FALSE]")
+    lines += [VARIES, "x <- x[, apply(x[freq > 0, , drop = FALSE], 2, varies), drop = FALSE]"]
     return Proof(lines=lines, notes=["Constant columns are left out; MASS would stop."])
 
 

@@ -31,6 +31,7 @@ from discrim.studies.stepwise import Stepwise
 from discrim.studies.tune import Tuning
 
 _CANONICAL = "canonical: "
+_WIDEST_TOLERANCE = 0.01
 _LAST_BITS = (
     "The design differs from R's by rounding, which sent the solver down another path. "
     "What is compared is a refit to R's own design."
@@ -177,6 +178,8 @@ def _on_design_of_r(
 def _judged(check: Check, answers: Mapping[str, RValue | str]) -> Judgement:
     if check.quantity not in answers and check.needs:
         return Judgement(np.nan, check.tolerance, NOT_COMPARED, f"R lacks {listed(check.needs)}")
+    if check.tolerance > _WIDEST_TOLERANCE:
+        return Judgement(np.nan, check.tolerance, NOT_COMPARED, "too few digits are certain")
     try:
         with collected_warnings():
             ours = check.ours()

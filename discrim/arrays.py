@@ -9,6 +9,9 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
+# Values closer than this share of their size differ only by rounding, as 0.1 + 0.2 and 0.3 do.
+LAST_BITS = 1e-15
+
 
 def dimensions(given: Any) -> int:
     """As `numpy.ndim`, which raises on a ragged list: here that is one dimension of odd items."""

@@ -13,14 +13,20 @@ from discrim.frames.columns import Factor
 
 # A number as people type it: either decimal mark, grouped thousands, a unit sign, a true minus.
 _NUMBER = re.compile(r"\s*[<>$€£]?\s*[-+\u2212]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[%€]?\s*")
+_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4})([ T][\d:.+Z-]+)?")
 _MOST_CODES = 10
 _MOST_FRACTIONAL_CODES = 4
 
 
 def refuse_text_measurement(name: str, column: Factor) -> None:
-    """Refuse text that is mostly numbers, unless they are few enough to be codes."""
+    """Refuse text that is dates or mostly numbers, unless they are few enough to be codes."""
     if column.origin != "text" or len(column.levels) <= _MOST_FRACTIONAL_CODES:
         return
+    if len(column.levels) > _MOST_CODES and all(map(_DATE.fullmatch, column.levels)):
+        raise DiscrimError(
+            f"Column {name!r} holds dates, such as {column.levels[0]!r}. Turn it into a number "
+            "(days since a start, say) or leave it out; if they are labels, wrap it in factor()."
+        )
     numeric = np.array([bool(_NUMBER.fullmatch(level)) for level in column.levels])
     numbers = [level for level, is_number in zip(column.levels, numeric, strict=True) if is_number]
     fractional = any("," in level or "." in level for level in numbers)

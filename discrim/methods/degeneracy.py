@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from discrim.arrays import Floats, Mask
+from discrim.arrays import LAST_BITS, Floats, Mask
 from discrim.errors import DiscrimError, listed, warn
 
 if TYPE_CHECKING:
@@ -17,11 +17,12 @@ if TYPE_CHECKING:
 _ROWS_GLANCED_AT = 64
 
 
-def constant_columns(x: Floats) -> Mask:
+def constant_columns(x: Floats, within: float = LAST_BITS) -> Mask:
     """The columns with one value in every row. A column with gaps does not count as constant."""
-    constant = (x[:: max(1, len(x) // _ROWS_GLANCED_AT)] == x[0]).all(axis=0)
+    slack = within * np.abs(x[0])
+    constant = (np.abs(x[:: max(1, len(x) // _ROWS_GLANCED_AT)] - x[0]) <= slack).all(axis=0)
     for column in np.flatnonzero(constant):
-        constant[column] = (x[:, column] == x[0, column]).all()
+        constant[column] = (np.abs(x[:, column] - x[0, column]) <= slack[column]).all()
     return constant
 
 

@@ -54,8 +54,7 @@ class RRandom:
             check_number(
                 "seed", seed, at_least=-LARGEST_INTEGER, at_most=LARGEST_INTEGER, whole=True
             )
-        if sample_kind != "Rejection":
-            check_choice("sample_kind", sample_kind, _KIND_CODES)
+        check_choice("sample_kind", sample_kind, _KIND_CODES)
         self._seed, self._sample_kind = int(seed), sample_kind
         self._state: State | None = None
 

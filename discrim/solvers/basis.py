@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from discrim.arrays import Floats, Ints
+from discrim.arrays import LAST_BITS, Floats, Ints
 from discrim.errors import DiscrimError
 from discrim.solvers.blocks import Rows, RowSource
 from discrim.solvers.links import EPS
@@ -109,10 +109,12 @@ def choose_basis(
             return start
     if intercept:
         sums = source.total(partial(_column_sums, basis, weigh))
-        basis = Basis(columns, np.append(0.0, sums[1:] / sums[0]))
+        centre = np.append(0.0, sums[1:] / sums[0])
+        basis = Basis(columns, centre)
         if tall:
             start, inflation = _start_in(basis, source, weigh)
-            if inflation < PRECISE:
+            spreads = np.sqrt(start.gram.diagonal() / sums[0])
+            if inflation < PRECISE and (spreads > LAST_BITS * np.abs(centre)).all():
                 return start
     triangle = source.total(partial(_triangle, basis, weigh)).r
     kept, rotation = _orthonormal(triangle, basis.centre, tolerance, n_rows)

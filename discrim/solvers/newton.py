@@ -132,7 +132,7 @@ def descend(
             if found is None or (inflation >= TRUSTED and found[1][0] >= deviance - least_gain):
                 converged = bool(step @ score < _CREEPING * (deviance + 0.1)) or found is not None
                 break
-            step, trial = found
+            step, trial = _lengthened(evaluate, beta, *found) if least_gain else found
             beta, (deviance, score, information) = beta + step, trial
             iteration += 1
             advance(1)
@@ -149,3 +149,12 @@ def _along(
             return step, trial
         step, promised = step / 2, promised / 2
     return None
+
+
+def _lengthened(
+    evaluate: Callable[[Floats], Sums], beta: Floats, step: Floats, trial: Sums
+) -> tuple[Floats, Sums]:
+    """Double a step that a ridge has cut short, for as long as that pays."""
+    while (longer := evaluate(beta + 2 * step))[0] < trial[0] * (1 - _CREEPING) - _ROUNDING:
+        step, trial = 2 * step, longer
+    return step, trial

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from discrim.arrays import Floats, Ints, Mask
+from discrim.arrays import LAST_BITS, Floats, Ints, Mask
 from discrim.errors import DiscrimError
 from discrim.solvers.blocks import Rows, RowSource
 
@@ -71,12 +71,13 @@ class Scatter:
     def flat(self) -> Mask:
         """The columns that are constant within every group."""
         gaps = np.abs(self.means - self.means[0]).max(axis=0)
-        return np.sqrt(self.squares / self.n) <= _NEGLIGIBLE_SPREAD * gaps
+        return (np.sqrt(self.squares / self.n) <= _NEGLIGIBLE_SPREAD * gaps) | self.constant
 
     @property
     def constant(self) -> Mask:
-        """The columns that are constant over all rows."""
-        return (self.squares == 0) & (self.means == self.means[0]).all(axis=0)
+        """The columns that are constant over all rows, but for a last bit, as in 0.1 + 0.2."""
+        spreads = np.sqrt(self.squares / self.n) + np.abs(self.means - self.means[0]).max(axis=0)
+        return spreads <= LAST_BITS * np.abs(self.means[0])
 
     def centre(self, shares: Floats) -> Floats:
         """The mean of the group means under shares that sum to one."""

@@ -74,6 +74,7 @@ BAD_COLUMNS = {
     "one n/a": (lambda data: data["dose.mg"].astype(str).mask(data.index == 9, "n/a"), "'n/a'"),
     "infinite": (lambda data: data["dose.mg"].mask(data.index == 9, np.inf), "(?i)inf"),
     "all missing": (lambda data: np.nan, "missing"),
+    "dates as text": (lambda data: [f"2020-01-{at % 28 + 1:02}" for at in data.index], "dates"),
     "dates": (lambda data: pd.Timestamp("2020-01-01"), "dates"),
 }
 
@@ -118,6 +119,15 @@ def test_a_constant_column(fit, complete, value):
     plain = fit(FORMULA, complete)
     assert_frame_equal(model.predict_proba(data), plain.predict_proba(), rtol=1e-9)
     assert model.wilks_lambda == pytest.approx(plain.wilks_lambda, rel=1e-12)
+
+
+@pytest.mark.parametrize("scaling_method", ["lda", "qda", "rda", "logit", "svm"])
+def test_a_last_bit_is_not_scaled_up_into_a_predictor(complete, scaling_method):
+    data = complete.assign(flat=np.where(complete["age"] > complete["age"].mean(), 0.1 + 0.2, 0.3))
+    with pytest.warns(DiscrimWarning, match="flat"):
+        model = discrim.discriminate("ill ~ age + flat", data, scaling_method, seed=1)
+    plain = discrim.discriminate("ill ~ age", complete, scaling_method, seed=1)
+    assert_frame_equal(model.predict_proba(data), plain.predict_proba(), rtol=1e-9)
 
 
 @pytest.mark.parametrize("normal_theory", ["lda", "qda"])

@@ -64,7 +64,7 @@ class GtbFit(Fit):
 
     def _learn(self, rng: RRandom) -> None:
         training, options = self._training, self._options
-        warn_of_constant(training.blueprint.columns, constant_columns(training.x))
+        warn_of_constant(training.blueprint.columns, constant_columns(training.x, within=0))
         plan, n_train = make_plan(training, options), options.n_train(len(training))
         folds = draw_folds(training, options, rng)
         boosted, self._cv_error = boost(training.source, n_train, plan, folds, rng)
