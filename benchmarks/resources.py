@@ -9,6 +9,8 @@ import tracemalloc
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
+
 import discrim
 from benchmarks.frames import overlapping
 from benchmarks.main_races import fitting
@@ -17,29 +19,27 @@ from benchmarks.race import best_time
 _FIT = "import discrim; fit = discrim.discriminate('Species ~ .', discrim.data.load('iris'), {!r})"
 
 
-def _process_time(*arguments: str, runs: int = 9, **environment: str) -> float:
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        subprocess.run(
-            [sys.executable, *arguments],
-            env=os.environ | environment,
-            check=True,
-            capture_output=True,
-        )
-        times.append(time.perf_counter() - start)
-    return min(times)
+def _process_time(*arguments: str, **environment: str) -> float:
+    start = time.perf_counter()
+    command = [sys.executable, *arguments]
+    subprocess.run(command, env=os.environ | environment, check=True, capture_output=True)
+    return time.perf_counter() - start
 
 
 def start_up(*arguments: str) -> str:
-    ours, base = _process_time(*arguments), _process_time("-c", "import pandas, scipy.linalg")
+    commands = arguments, ("-c", "import pandas, scipy.linalg")
+    ours, base = np.min([[_process_time(*each) for each in commands] for _ in range(15)], axis=0)
     return f"{ours:.2f} s, {ours / base:.2f}x importing pandas and scipy.linalg"
 
 
 def compilation(method: str) -> str:
     script = _FIT.format(method) + "; fit.predict_proba()"
-    with tempfile.TemporaryDirectory() as cache:
-        first, later = (_process_time("-c", script, runs=1, NUMBA_CACHE_DIR=cache) for _ in "12")
+
+    def first_and_later() -> list[float]:
+        with tempfile.TemporaryDirectory() as cache:
+            return [_process_time("-c", script, NUMBA_CACHE_DIR=cache) for _ in range(2)]
+
+    first, later = np.min([first_and_later() for _ in range(3)], axis=0)
     return f"{first - later:.1f} s; a later process takes {later:.1f} s in all"
 
 
@@ -56,7 +56,7 @@ def growth(method: str, rows: int, columns: int) -> str:
         tracemalloc.stop()
     return (
         f"{seconds[1] / seconds[0]:.1f}x the time of a tenth of the rows; "
-        f"{peaks[1] / 2**20:.0f} MB, {peaks[1] / (8 * rows * columns):.2f}x the design matrix"
+        f"{peaks[1] / 2**20:.0f} MB beside {8 * rows * columns / 2**20:.0f} MB of data"
     )
 
 
