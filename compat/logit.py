@@ -39,9 +39,11 @@ newton <- function(z, y, w) {
     zp <- each * now$fitted.values[, k]
     information <- crossprod(each, w * zp) * outer(k, k, "==") - crossprod(zp, w * zp)
     ridge <- diag(1e-15 * sum(w), length(k))
-    step <- solve(information + ridge, colSums(w * (each * y[, k] - zp)), tol = 0)
+    score <- colSums(w * (each * y[, k] - zp)); step <- solve(information + ridge, score, tol = 0)
     move <- cbind(0, z %*% matrix(step, ncol(z))); before <- now$deviance
-    for (size in 2^-(0:50)) if ((new <- at(now$link + size * move))$deviance < before) break
+    for (size in 2^-(0:50))
+      if ((new <- at(now$link + size * move))$deviance < before - size * sum(step * score) / 10)
+        break
     if (new$deviance < before + 1e-11) now <- new
     if (new$deviance > before * (1 - 1e-8) - 1e-11) break
   }

@@ -123,7 +123,7 @@ def _by_step(result: Stepwise, path: AicPath, setup: Setup, rows: Code | None) -
     changes: dict[str, Any] = {"subset": rows, "contrasts": setup.contrasts}
     if many and not fit._options.firth:
         changes |= {"MaxNWts": 100_000, "maxit": 0, "Hess": False}
-    elif not many and fit._estimate.rescued:
+    elif not many and (fit._estimate.rescued or several_maxima(fit)):
         changes["start"] = Code("NULL")
     first = Code(f". ~ {path.first.predictors_text}")
     start, lines = rcode.call("update", Code("fit"), first, **changes), []

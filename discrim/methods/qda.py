@@ -58,7 +58,7 @@ class QdaFit(ClassicalFit):
         self._check_sizes()
         groups = [self._model_scatter(group) for group in self._groups]
         matrices = self._spherings(groups)
-        if self._options.robust:
+        if self._options.robust and self._variables:
             groups = self._robust_groups(groups, rng)
             matrices = self._spherings(groups)
         self._means = np.concatenate([group.means for group in groups])

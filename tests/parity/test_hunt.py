@@ -10,6 +10,8 @@ ONCE_FAULTY = {
     "a Newton step overshoots for a class of one row": 3526,
     "a singular information matrix invites endless small steps": 76,
     "a column that is constant but for rounding": 401320,
+    "a variance lost to rounding under separation": 601147,
+    "a robust QDA of no terms": 501629,
     "RDA without shrinkage on an ill-conditioned class": 100378,
     "multinomial with an empty level": 2094,
     "multinomial with a column aliased by rounding": 2704,

@@ -25,6 +25,7 @@ from discrim.options import refuse_unknown
 from discrim.plots.kinds import Kinds
 from discrim.random import RRandom
 from discrim.report.summary import Section
+from discrim.solvers.links import EPS
 
 
 class LogitFit(Fit):
@@ -219,8 +220,11 @@ class LogitFit(Fit):
 
     @cached_property
     def _covariance(self) -> Floats:
-        back = self._to_columns
-        covariance = back @ self._estimate.solution.covariance @ back.T
+        back, working = self._to_columns, self._estimate.solution.covariance
+        covariance = back @ working @ back.T
+        # Under separation huge variances can cancel, and leave only their rounding.
+        rounding = EPS * (np.abs(back) @ np.sqrt(np.abs(working.diagonal()))) ** 2
+        np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), rounding))
         return (covariance + covariance.T) / 2
 
     @property
