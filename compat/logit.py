@@ -81,7 +81,9 @@ def _multinom(fit: MultinomialLogitFit, setup: Setup) -> Proof:
     settings = {} if fit.separation or awkward else {"maxit": 10000, "reltol": 1e-15, "Hess": True}
     most = size if size > 1000 else None
     call = model_call("multinom", fit, setup, **settings, MaxNWts=most, model=True, trace=False)
-    steady = f"steady <- refit({rcode.positions(kept) if fit.aliased else 'TRUE'})"
+    # multinom keeps empty levels, which would shift the positions of the columns.
+    columns = rcode.positions(kept) if fit.aliased and not setup.may_lack_levels else "TRUE"
+    steady = f"steady <- refit({columns})"
     script = Proof(["nnet"], [f"fit <- {call}", _NEWTON, _REFIT_MULTINOM, steady])
     model = "steady" if awkward else "fit"
     rounding = 10 * EPS * condition(fit, centred=fit._model.intercept)

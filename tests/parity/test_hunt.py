@@ -12,6 +12,7 @@ ONCE_FAULTY = {
     "a column that is constant but for rounding": 401320,
     "a variance lost to rounding under separation": 601147,
     "a robust QDA of no terms": 501629,
+    "multinomial with an aliased column and an empty level": 502427,
     "RDA without shrinkage on an ill-conditioned class": 100378,
     "multinomial with an empty level": 2094,
     "multinomial with a column aliased by rounding": 2704,
