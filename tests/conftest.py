@@ -1,8 +1,14 @@
 import os
+import signal
 
 import pytest
 
 from discrim.compat.session import RUnavailableError, r_versions
+
+
+def pytest_configure():
+    # A background job starts with Ctrl-C ignored, and the tests of it would wait for ever.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):
