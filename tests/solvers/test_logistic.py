@@ -15,6 +15,7 @@ import discrim
 from discrim.errors import collected_warnings
 from discrim.methods.logit.cautions import check_fit
 from discrim.methods.logit.model import LogitModel
+from discrim.runtime.threads import thread_limit
 from discrim.solvers import separation
 
 
@@ -156,11 +157,13 @@ def test_partitions_give_the_same_fit(k, formula, options):
 
 @pytest.mark.parametrize("k", [2, 3])
 def test_threads_change_nothing_and_the_design_is_not_copied(k):
-    data = sample(120_000, 20, k).assign(x0=lambda d: d.x0 + 1e6)
+    # Each thread works on a few blocks of rows, so the design must be far larger than those.
+    data = sample(600_000, 20, k).assign(x0=lambda d: d.x0 + 1e6)
     one, two = (fitted("y ~ .", data, n_jobs=n) for n in (1, 2))
     assert one.coef_table.equals(two.coef_table)
     tracemalloc.start()
-    one._model.estimate(np.arange(21))
+    with thread_limit(2):
+        one._model.estimate(np.arange(21))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < one._training.x.nbytes / 3
