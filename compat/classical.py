@@ -15,6 +15,7 @@ from discrim.compat.rcode import Code
 from discrim.compat.setup import Setup
 from discrim.errors import DiscrimError
 from discrim.methods.classical import ClassicalFit
+from discrim.methods.qda import QdaFit
 from discrim.solvers.lda import sphere
 
 _MOST_REPEATED_CELLS = 50_000_000
@@ -129,6 +130,13 @@ def needs_rescaling(fit: ClassicalFit) -> bool:
     scatter = fit._model_scatter(fit._scatter)
     tiny = np.sqrt(scatter.squares.min() / scatter.n) < 2 * fit._options.tol
     return bool(tiny or normal.offset(fit) > normal.LARGE_OFFSET)
+
+
+def defeats_t(fit: Any) -> bool:
+    """MASS's t estimator stops on one column in `qda`, and breaks down on collinear ones."""
+    if isinstance(fit, QdaFit):
+        return fit._means.shape[1] == 1
+    return bool(fit._axes.sphering.collinear.any())
 
 
 def beyond_mass(fit: ClassicalFit, setup: Setup, deviance: Sequence[str]) -> Proof | None:

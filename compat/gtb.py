@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ def proof(fit: GtbFit, setup: Setup) -> Proof:
     model = script.data() + script.model() + Proof(notes=notes)
     results = _predictions(fit, n_trees) + _errors(fit, script, n_trees)
     doubt = next((note for note in notes if note.endswith(_THROUGHOUT)), "")
-    return model + replace(results, checks=[replace(c, doubt=doubt) for c in results.checks])
+    return model + results.doubting(doubt)
 
 
 class _Script:

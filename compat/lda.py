@@ -8,7 +8,7 @@ import numpy as np
 
 from discrim.compat import normal
 from discrim.compat.checks import Check, Proof, not_compared
-from discrim.compat.classical import Mass, beyond_mass
+from discrim.compat.classical import Mass, beyond_mass, defeats_t
 from discrim.compat.setup import Setup
 from discrim.methods.lda import LdaFit
 from discrim.solvers.lda import TOLERANCE
@@ -29,7 +29,7 @@ def proof(fit: LdaFit, setup: Setup) -> Proof:
     """The axes, the scores, each rule's posteriors, leave-one-out and Fisher's functions."""
     options = fit._options
     collinear = bool(fit._axes.sphering.collinear.any())
-    if collinear and options.estimator == "t":
+    if options.estimator == "t" and defeats_t(fit):
         return not_compared("MASS's t estimator breaks down on collinear columns.")
     deviance = [
         "s <- svd(r / sqrt((if (unbiased) pooled_df else sum(n)) / inflation), nu = 0)",

@@ -10,7 +10,7 @@ import numpy as np
 
 from discrim.arrays import Floats, Ints, Mask
 from discrim.compat import rcode
-from discrim.compat.classical import needs_rescaling
+from discrim.compat.classical import defeats_t, needs_rescaling
 from discrim.compat.rcode import Code
 from discrim.compat.setup import Setup
 from discrim.errors import DiscrimError
@@ -85,7 +85,7 @@ def _mass_scores(tuning: Tuning, setup: Setup, rows: Code) -> list[str]:
         raise DiscrimError("MASS has no weights, and these cannot be had by repeating rows")
     _require_in_every_split(tuning, training.blueprint.assign > 0)
     _require_the_same_rank(tuning)
-    if any(each.estimator == "t" for each in settings) and _defeats_t(fit):
+    if any(each.estimator == "t" for each in settings) and defeats_t(fit):
         raise DiscrimError("MASS's t estimator breaks down on these columns")
     if any("constant within" in warning for warning in tuning.warnings):
         raise DiscrimError("a column is constant within the classes of a split, where MASS stops")
@@ -113,12 +113,6 @@ def _mass_scores(tuning: Tuning, setup: Setup, rows: Code) -> list[str]:
         return [f"{{{design}; predict({m}, x[j, , drop = FALSE])$posterior}}" for m in by_matrix]
     by_formula = (model(setup.formula, data=Code("pool")) for model in models)
     return [f"predict({model}, test)$posterior" for model in by_formula]
-
-
-def _defeats_t(fit: Any) -> bool:
-    if isinstance(fit, QdaFit):
-        return fit._means.shape[1] == 1
-    return bool(fit._axes.sphering.collinear.any())
 
 
 def _singular_within_a_class(tuning: Tuning) -> bool:

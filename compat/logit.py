@@ -118,20 +118,19 @@ def _multinom(fit: MultinomialLogitFit, setup: Setup) -> Proof:
 
 def _separated(fit: MultinomialLogitFit, rounding: float) -> Proof:
     """Nothing settles the probabilities of a row of weight zero."""
-    weights = fit._training.weights
-    rows = slice(None) if weights is None else weights > 0
-    fitted = "fitted(steady)" + "[fit$weights > 0, ]" * (weights is not None)
+    fitted = "fitted(steady)" + "[fit$weights > 0, ]" * (fit._training.weights is not None)
     checks = [
         Check("deviance", "deviance(steady)", lambda: fit.deviance, max(1e-6, rounding), 1),
-        Check("probabilities", fitted, lambda: _probabilities(fit)[rows], _MULTINOM),
+        Check("probabilities", fitted, partial(_counted_probabilities, fit), _MULTINOM),
     ]
     return Proof(checks=checks, notes=[SEPARATED])
 
 
 def _brmultinom(fit: MultinomialLogitFit, setup: Setup) -> Proof:
-    weights = fit._training.weights
-    rows = slice(None) if weights is None else weights > 0  # brmultinom drops the others
-    probabilities = Check("probabilities", "fitted(fit)", lambda: _probabilities(fit)[rows], FIRTH)
+    """brmultinom drops the rows of weight zero."""
+    probabilities = Check(
+        "probabilities", "fitted(fit)", partial(_counted_probabilities, fit), FIRTH
+    )
     coefficients, *errors = _class_estimates(fit, FIRTH)
     line = f"fit <- {model_call('brmultinom', fit, setup, **BRGLM2)}"
     model = Proof(["brglm2"], [line], [probabilities, coefficients])
@@ -154,3 +153,8 @@ def _class_estimates(
 
 def _probabilities(fit: MultinomialLogitFit) -> Any:
     return fit.predict_proba().iloc[:, fit._model.order]
+
+
+def _counted_probabilities(fit: MultinomialLogitFit) -> Any:
+    weights = fit._training.weights
+    return _probabilities(fit)[slice(None) if weights is None else weights > 0]

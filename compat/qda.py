@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from discrim.compat import normal
 from discrim.compat.checks import Check, Proof, not_compared
-from discrim.compat.classical import Mass, beyond_mass
+from discrim.compat.classical import Mass, beyond_mass, defeats_t
 from discrim.compat.setup import Setup
 from discrim.methods.qda import QdaFit
 
@@ -16,7 +16,7 @@ _DEVIANCE = (
 
 def proof(fit: QdaFit, setup: Setup) -> Proof:
     """The means, the determinants, the posteriors and leave-one-out."""
-    if fit._options.estimator == "t" and fit._model_scatter(fit._scatter).means.shape[1] == 1:
+    if fit._options.estimator == "t" and defeats_t(fit):
         return not_compared("MASS's t estimator for QDA stops on a single column.")
     if by_algebra := beyond_mass(fit, setup, _DEVIANCE):
         return by_algebra

@@ -21,6 +21,7 @@ import numpy as np
 from scipy.linalg import lapack, qr
 
 from discrim.arrays import Floats, Mask
+from discrim.solvers.basis import Triangle
 from discrim.solvers.blocks import Rows, RowSource
 from discrim.solvers.densities import Ellipsoids, Projection, squared_lengths
 from discrim.solvers.scatter import Scatter
@@ -123,7 +124,7 @@ def linear_rule(data: Reduced, means: Floats, gamma: float) -> Projection:
 
 def quadratic_rule(data: Reduced, lambda_: float, gamma: float) -> Quadratic:
     """The rule for lambda < 1."""
-    shared = [np.sqrt(lambda_) * _triangle(np.concatenate(data.roots))] if lambda_ else []
+    shared = [np.sqrt(lambda_) * Triangle.of(np.concatenate(data.roots)).r] if lambda_ else []
     matrices, outside = [], []
     for code, (root, count) in enumerate(zip(data.roots, data.counts, strict=True)):
         df = (1 - lambda_) * max(count - 1, 0) + lambda_ * data.df
@@ -145,16 +146,12 @@ def _shrunk_sphering(root: Floats, gamma: float, p: int, code: int | None) -> tu
     """
     floor = gamma * float(np.vdot(root, root)) / p
     ridge = np.sqrt(floor) * np.eye(root.shape[1])
-    triangle = _triangle(np.concatenate([np.sqrt(1 - gamma) * root, ridge]))
+    triangle = Triangle.of(np.concatenate([np.sqrt(1 - gamma) * root, ridge])).r
     inverse, singular = lapack.dtrtri(triangle)
     condition = lapack.dlange("1", triangle) * lapack.dlange("1", inverse)
     if singular or not condition < _MOST_CONDITION:
         raise SingularCovarianceError(code)
     return inverse, floor
-
-
-def _triangle(root: Floats) -> Floats:
-    return np.asarray(np.linalg.qr(root, mode="r"))
 
 
 def _fourth_powers(columns: Mask | None, means: Floats, spreads: Floats, rows: Rows) -> float:
